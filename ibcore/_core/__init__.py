@@ -1,0 +1,1 @@
+"""What every part of ibcore shares: checks, seeds, the runner and atomic writes."""

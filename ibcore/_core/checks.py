@@ -1,0 +1,95 @@
+"""Checks of arguments. Each message names the argument, the cause and what would do."""
+
+import importlib
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+ArrayT = TypeVar("ArrayT", bound=np.ndarray)
+
+
+def integer(name: str, value: object, low: int = 0, high: float = math.inf) -> int:
+    """Return `value` as an int from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name} must be {_span(low, high)}, not {int(value):,}")
+    return int(value)
+
+
+def real(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
+    """Return `value` as a finite float from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not (math.isfinite(value) and low <= float(value) <= high):
+        raise ValueError(f"{name} must be finite and {_span(low, high)}, not {value}")
+    return float(value)
+
+
+def one_of(name: str, value: object, options: Collection[str]) -> str:
+    """Return `value` if it is among `options`."""
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+    return value
+
+
+def numbers(name: str, values: object) -> NDArray[np.float64]:
+    """Return `values` as a float64 array of finite numbers, without a copy if it is one."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"it holds {array.dtype.name}")
+        array = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be a regular array of real numbers: {error}") from None
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinity: remove or replace those entries")
+    return array
+
+
+def weights(name: str, values: object) -> NDArray[np.float64]:
+    """Return `values` as finite, non-negative numbers that are not all zero."""
+    array = numbers(name, values)
+    if array.size and array.min() < 0:
+        raise ValueError(f"{name} holds a negative entry ({array.min():g}): give counts or shares")
+    if not array.any():
+        raise ValueError(f"{name} is empty or all zero: at least one entry must be positive")
+    return array
+
+
+def frozen(array: ArrayT) -> ArrayT:
+    """Make an array that we own read-only, so that results can share it."""
+    array.flags.writeable = False
+    return array
+
+
+def extra(module: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f'{purpose} needs {module}: in a clone of ibcore, run pip install ".[{module}]"'
+        ) from error
+
+
+def device(value: Any) -> str:
+    """Return "cpu", or the name of a CUDA device that exists."""
+    name = str(value)
+    if name == "cpu":
+        return name
+    kind, _, index = name.partition(":")
+    if kind != "cuda" or not (name == kind or index.isdecimal()):
+        raise ValueError(f'device must be "cpu", "cuda" or "cuda:N", not {value!r}')
+    if int(index or 0) >= extra("torch", f'device="{name}"').cuda.device_count():
+        raise ValueError(f'device is "{name}", but torch finds no such GPU: use device="cpu"')
+    return name
+
+
+def _span(low: float, high: float) -> str:
+    return f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"

@@ -1,0 +1,25 @@
+"""What `progress=` means: nothing, a bar on standard error, or the caller's own function."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Report = Callable[[int, int], object]
+Progress = bool | Report
+"""True for a bar, or a function of (done, total)."""
+
+
+@contextmanager
+def reporter(progress: Progress, label: str) -> Iterator[Report | None]:
+    """Yield the function that shows progress, if any is wanted."""
+    if callable(progress):
+        yield progress
+    elif progress:
+        import rich.console
+        import rich.progress
+
+        console = rich.console.Console(stderr=True)
+        with rich.progress.Progress(console=console, transient=True) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+    else:
+        yield None

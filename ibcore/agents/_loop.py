@@ -1,0 +1,108 @@
+"""The only game loop. Compiled code plays; Python only fetches scores, a batch for each agent."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ibcore._core import checks
+from ibcore._core.runner import checkpoint
+from ibcore.mnk import Game, Positions
+from ibcore_ext.mnk import games, policy
+
+if TYPE_CHECKING:
+    from ibcore.agents._agent import Agent, ScoringAgent
+
+CACHE_BYTES = 2**27
+"""The most that one loop's cache of scores holds; when it is full it starts afresh."""
+
+_OCCUPIED_SCORE = {"exclude": -np.inf, "forfeit": -1.0}
+
+
+class Records(NamedTuple):
+    """Played games. Seat 0 moves on even plies, so first from the empty board."""
+
+    seats: NDArray[np.int32]
+    """(games, 2): the agent in each seat."""
+    moves: NDArray[np.int16]
+    """(games, squares): the square chosen at each ply, or -1 if that ply was not played here."""
+    winner: NDArray[np.int8]
+    """(games,): the winner's seat, or -1 for nobody."""
+    evaluations: int
+    """How many positions the agents had to score."""
+
+
+def play(
+    starts: Positions,
+    agents: Sequence["Agent"],
+    seats: ArrayLike,
+    streams: ArrayLike,
+    *,
+    turns: int | None = None,
+    device: str = "cpu",
+) -> Records:
+    """Play a game from each start, to its end or for some `turns`, between `agents[seats[i]]`.
+
+    A game depends only on its start, its agents and its stream (an integer), not on the others.
+    """
+    game, count = starts.game, len(starts)
+    seats, streams = np.asarray(seats), np.asarray(streams)
+    if seats.shape != (count, 2) or streams.shape != (count,):
+        raise ValueError(f"seats must be ({count}, 2) and streams ({count},): a row for each start")
+    if seats.dtype.kind not in "iu" or ((seats < 0) | (seats >= len(agents))).any():
+        raise ValueError(f"seats must hold places in the list of {len(agents)} agents")
+    starts.require_unfinished()
+    turns = game.squares if turns is None else checks.integer("turns", turns, 1, game.squares)
+    state = games.Games(
+        players=seats.astype(np.int32, order="C"),
+        streams=streams.astype(np.uint64),
+        stones=starts.stones.copy(),
+        ply=starts.ply.copy(),
+        last_ply=np.minimum(starts.ply + turns, game.squares),
+        moves=np.full((count, game.squares), -1, np.int16),
+        winner=np.full(count, games.NOBODY, np.int8),
+    )
+    kinds = np.array([agent.kind for agent in agents], np.int8)
+    cache = _empty_cache(starts, count * turns if games.SCORING in kinds else 0)
+    live, ready, evaluations = np.arange(count), 0, 0
+    while len(live):
+        waiting, used = games.advance(game.geometry, kinds, state, live, cache, ready)
+        checkpoint(len(live) - waiting)
+        live, evaluations = live[:waiting], evaluations + used - ready
+        if used > ready:
+            _fill(cache, ready, used, game, agents, device)
+            ready = used
+        elif waiting:
+            cache.slots[:], ready = 0, 0
+    return Records(state.players, state.moves, state.winner, evaluations)
+
+
+def _empty_cache(starts: Positions, decisions: int) -> games.Cache:
+    squares, words = starts.game.squares, starts.stones.shape[2]
+    rows = max(1, min(decisions, CACHE_BYTES // (4 * squares + 16 * words + 14)))
+    return games.Cache(
+        slots=np.zeros(2 * rows, np.int32),
+        players=np.empty(rows, np.int32),
+        stones=np.empty((rows, 2, words), np.uint64),
+        ply=np.empty(rows, np.int16),
+        table=np.empty((rows, squares), np.float32),
+    )
+
+
+def _fill(
+    cache: games.Cache, start: int, stop: int, game: Game, agents: Sequence["Agent"], device: str
+) -> None:
+    """Have each agent score its new rows of the cache."""
+    askers = cache.players[start:stop]
+    order, end = start + askers.argsort(kind="stable"), 0
+    for player, count in enumerate(np.bincount(askers).tolist()):
+        if count:
+            agent, rows = cast("ScoringAgent", agents[player]), order[end : end + count]
+            end += count
+            batch = Positions(game, cache.stones[rows], cache.ply[rows])
+            scores = np.ascontiguousarray(agent.scores(batch, device=device, threads=1), np.float32)
+            if scores.shape != (count, game.rows, game.columns) or not np.isfinite(scores).all():
+                raise ValueError(f"{agent!r} must give a finite score for each square")
+            occupied = _OCCUPIED_SCORE[agent.illegal_moves]
+            policy.tabulate(scores.reshape(count, -1), occupied, cache.stones, rows, cache.table)

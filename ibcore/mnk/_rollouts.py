@@ -1,0 +1,75 @@
+"""The value of each move under random play."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import checks, seeds
+from ibcore._core.progress import Progress
+from ibcore._core.runner import Runner, checkpoint
+from ibcore.mnk._game import Game, Positions, PositionsLike, as_positions
+from ibcore_ext.mnk.rollouts import MOST_ROLLOUTS, count_outcomes
+from ibcore_ext.mnk.simd import LANES
+from ibcore_ext.mnk.streams import position_streams
+
+MAX_ROLLOUTS = 10**9
+_PLAYOUTS_PER_TASK = 2**21  # a few milliseconds
+
+
+class _Task(NamedTuple):
+    positions: Positions
+    streams: NDArray[np.uint64]
+    start: int
+    stop: int
+
+
+def rollout_values(
+    positions: PositionsLike,
+    *,
+    rollouts: int = 10,
+    seed: int = 0,
+    game: Game | None = None,
+    threads: int | None = None,
+    progress: Progress = False,
+) -> NDArray[np.float32]:
+    """Return the mover's win, loss and draw shares of uniformly random play after each move.
+
+    The result is (positions, 3, rows, columns); an occupied square is (0, 1, 0). Each square gets
+    `rollouts` independent playouts. The squares of one position share their random numbers, so the
+    differences between them are less noisy than the shares. An array of boards needs `game`.
+    """
+    batch = as_positions(positions, game)
+    rollouts = checks.integer("rollouts", rollouts, 1, MAX_ROLLOUTS)
+    batch.require_unfinished()
+    game = batch.game
+    streams = position_streams(seeds.stream(seed, "rollouts"), batch.stones)
+    values = np.empty((len(batch), 3, game.squares), np.float32)
+    done, played, counts = 0, 0, None
+    with Runner(threads, progress=progress, label="Rollouts", total=len(batch) * rollouts) as runner:
+        for part, count in runner.map(_count, _tasks(batch, streams, rollouts)):
+            counts = counts + part if played else part
+            played = (played + count) % rollouts
+            if not played:
+                block = values[done : done + len(counts)]
+                np.divide(counts, rollouts, out=block, dtype=np.float32)
+                done += len(counts)
+    return values.reshape(len(batch), 3, game.rows, game.columns)
+
+
+def _tasks(batch: Positions, streams: NDArray[np.uint64], rollouts: int) -> Iterator[_Task]:
+    """Cut the work into many positions with all their rollouts, or one with some of them."""
+    span = min(_PLAYOUTS_PER_TASK // batch.game.squares, MOST_ROLLOUTS)
+    size = max(1, span // max(rollouts, LANES))
+    for first in range(0, len(batch), size):
+        rows = slice(first, first + size)
+        for start in range(0, rollouts, span):
+            yield _Task(batch[rows], streams[rows], start, min(start + span, rollouts))
+
+
+def _count(task: _Task) -> tuple[NDArray[np.int32], int]:
+    batch, streams, start, stop = task
+    counts = count_outcomes(batch.game.geometry, batch.stones, batch.ply, streams, start, stop)
+    checkpoint(len(batch) * (stop - start))
+    return counts, stop - start

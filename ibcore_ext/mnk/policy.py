@@ -1,0 +1,71 @@
+"""The one sampler that turns scores into moves.
+
+The paper's policy takes a Gumbel-softmax of 100 x score at temperature 0.1, then draws from that.
+This is the argmax of 100 score + G + 0.1 G', for independent Gumbel noise G and G'. Integrating G
+out leaves a draw with weights softmax(100 score) * E**-0.1, for independent exponentials E.
+
+So we propose a square from the softmax and accept it with chance (min E / E)**0.1. The least of n
+exponentials is an exponential over n, on a uniform square, and the others exceed it by fresh
+exponentials. That is the same distribution, for about three logarithms a move, not four a square.
+"""
+
+import numpy as np
+from numpy import float32, uint64
+from numpy.typing import NDArray
+
+from ibcore_ext.mnk.jit import kernel, primitive
+from ibcore_ext.mnk.rules import Stones, is_occupied
+from ibcore_ext.mnk.streams import below, draw, uniform
+
+Floats = NDArray[np.float32]
+SCORE_SCALE = 100
+
+
+@kernel
+def tabulate(
+    scores: Floats, occupied_score: float, stones: Stones, rows: NDArray[np.int64], table: Floats
+) -> None:
+    """Set `table[rows[i]]` to the running sum of softmax weights for position `stones[rows[i]]`."""
+    for index, row in enumerate(rows):
+        best = float32(-np.inf)
+        for square in range(table.shape[1]):
+            taken = is_occupied(stones, row, square)
+            table[row, square] = float32(occupied_score) if taken else scores[index, square]
+            best = max(best, table[row, square])
+        total = 0.0
+        for square in range(table.shape[1]):
+            exponent = float32(SCORE_SCALE) * (table[row, square] - best)
+            if exponent > -25:  # anything less is lost in float32
+                total += np.exp(exponent)
+            table[row, square] = total
+
+
+@primitive
+def sample(table: Floats, row: int, stream: uint64) -> int:
+    """Draw a square by the paper's policy from a row that `tabulate` has filled."""
+    squares = table.shape[1]
+    least = -np.log(uniform(draw(stream, 0))) / squares
+    least_square = np.int64(below(draw(stream, 1), squares))
+    counter = 2 + squares
+    while True:
+        point = uniform(draw(stream, counter)) * table[row, squares - 1]
+        square = 0
+        for other in range(squares - 1):
+            square += table[row, other] < point
+        if square == least_square:
+            return square
+        noise = least - np.log(uniform(draw(stream, 2 + square)))
+        if uniform(draw(stream, counter + 1)) ** 10 * noise < least:
+            return square
+        counter += 2
+
+
+@primitive
+def sample_empty(stones: Stones, index: int, squares: int, stream: uint64) -> int:
+    """Draw an empty square uniformly. There must be one."""
+    counter = 0
+    while True:
+        square = np.int64(below(draw(stream, counter), squares))
+        if not is_occupied(stones, index, square):
+            return square.item()
+        counter += 1

@@ -1,0 +1,106 @@
+"""Vectors of 16 numbers as values in Numba code.
+
+LLVM maps them to whatever registers the CPU has. Kernels keep vectors in arrays of shape
+(n, LANES) and move them with `load` and `store`. Every operation works lane by lane.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16
+
+
+class Vector(types.Type):
+    """Numba's type for LANES values of one dtype."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, LANES))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Return a pointer to the vector `array[row]`, where those are the first two arguments."""
+    array_type, row_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    row = context.cast(builder, arguments[1], row_type, types.intp)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, row, builder.extract_value(array.shape, 0))
+    start = builder.gep(array.data, [builder.mul(row, row.type(LANES))])
+    return builder.bitcast(start, context.get_value_type(Vector(array_type.dtype)).as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, row: Any) -> Any:
+    """Return `array[row]` of a C-contiguous (n, LANES) array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=1)
+
+    return Vector(array.dtype)(array, row), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
+    """Set `array[row] = vector`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
+
+    return types.none(array, row, Vector(array.dtype)), generate
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """Return a vector with `value` in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        empty = context.get_value_type(signature.return_type)(ir.Undefined)
+        first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return Vector(value)(value), generate
+
+
+def _compare(builder: Any, operator: str, left: Any, right: Any) -> Any:
+    is_integer = isinstance(left.type.element, ir.IntType)
+    return (builder.icmp_signed if is_integer else builder.fcmp_ordered)(operator, left, right)
+
+
+def _binary(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def lanewise(typing: Any, left: Any, right: Any) -> Any:
+        return left(left, left), lambda context, builder, _, pair: operation(builder, *pair)
+
+    return lanewise
+
+
+minimum = _binary(lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
+maximum = _binary(lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
+
+# For integers only. A comparison gives a mask: all ones (that is, -1) where it holds, else zero.
+less = _binary(lambda builder, a, b: builder.sext(_compare(builder, "<", a, b), a.type))
+subtract = _binary(lambda builder, a, b: builder.sub(a, b))
+bits_and = _binary(lambda builder, a, b: builder.and_(a, b))
+
+
+@intrinsic
+def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """Return `left * right + addend` for floats, fused where the CPU can."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.fmul(arguments[0], arguments[1], flags=["contract"])
+        return builder.fadd(product, arguments[2], flags=["contract"])
+
+    return left(left, left, left), generate
