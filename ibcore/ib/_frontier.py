@@ -1,0 +1,70 @@
+"""Which chains to run, and which of their results to keep."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core.runner import Runner
+from ibcore.ib._points import CAPPED, CONVERGED, ITERATIONS, Points, cluster_count, concatenate
+from ibcore.ib._solver import Chain, Solver
+
+_CHAIN_WORK = 2**20  # multiplications in an iteration below which one chain is fastest
+_WORTH_POLISHING = 2e-5  # nats
+
+
+def trace(solver: Solver, runner: Runner, betas: NDArray[np.float64]) -> Points:
+    """Return a point for each of the distinct, falling `betas`."""
+    chains = _chains(solver, betas)
+    runner.total += len(betas) * (3 if 0 < solver.alpha < 1 else 1)
+    points = concatenate(runner.map(solver.solve, chains))
+    if 0 < solver.alpha < 1:
+        # Here the cost has many local optima, and good ones lie near the best hard clusterings.
+        hard = concatenate(runner.map(solver.solve, [chain._replace(hard=True) for chain in chains]))
+        softened = concatenate(runner.map(solver.solve, _restarts(betas, hard)))
+        better = softened.costs(betas, solver.alpha) < points.costs(betas, solver.alpha)
+        points = concatenate([points, softened]).take(np.arange(len(betas)) + better * len(betas))
+    return points
+
+
+def restart(solver: Solver, runner: Runner, betas: NDArray[np.float64], starts: Points) -> Points:
+    """Solve each beta from its own start."""
+    runner.total += len(betas)
+    return concatenate(runner.map(solver.solve, _restarts(betas, starts, solver.limit)))
+
+
+def envelope(solver: Solver, runner: Runner, betas: NDArray[np.float64], own: Points) -> Points:
+    """Return points such that none, nor an extreme, beats another at that one's beta.
+
+    Where a point is clearly beaten, the winner is first improved at that beta.
+    """
+    pool = concatenate([solver.extremes(), own])
+    winners = pool.take(pool.best(betas, solver.alpha))
+    gaps = own.costs(betas, solver.alpha) - winners.costs(betas, solver.alpha)
+    beaten = [
+        place
+        for place in np.flatnonzero(gaps > _WORTH_POLISHING).tolist()
+        if cluster_count(winners.sources[place]) <= solver.limit
+    ]
+    if beaten:
+        polished = restart(solver, runner, betas[beaten], winners.take(np.array(beaten)))
+        pool = concatenate([pool, polished])
+        winners = pool.take(pool.best(betas, solver.alpha))
+    # What the search at a beta went through stays with that beta, whichever encoder won.
+    winners.figures[:, ITERATIONS] = own.figures[:, ITERATIONS]
+    winners.figures[:, CAPPED] = own.figures[:, CAPPED]
+    winners.figures[:, CONVERGED] *= own.figures[:, CONVERGED]
+    return winners
+
+
+def _restarts(betas: NDArray[np.float64], starts: Points, limit: float = np.inf) -> list[Chain]:
+    return [
+        Chain(betas[place : place + 1], source if cluster_count(source) <= limit else None)
+        for place, source in enumerate(starts.sources)
+    ]
+
+
+def _chains(solver: Solver, betas: NDArray[np.float64]) -> list[Chain]:
+    """Cut the betas into chains. Each pays for a cold start, and can have a thread of its own."""
+    if solver.work < _CHAIN_WORK:
+        return [Chain(betas)]
+    count = 2 * int(len(betas) ** 0.5 / 4) if not solver.is_large else len(betas) // 16
+    return [Chain(part) for part in np.array_split(betas, max(count, 1))]

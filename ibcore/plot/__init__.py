@@ -1,0 +1,10 @@
+"""Matplotlib figures of results, in colours that colour-blind readers can tell apart.
+
+Each function draws on `ax`, if it takes one and one is given, and returns the figure.
+"""
+
+from ibcore.plot._games import matchups, move_values
+from ibcore.plot._ib import information_plane
+from ibcore.plot._style import save
+
+__all__ = ["information_plane", "matchups", "move_values", "save"]

@@ -1,0 +1,41 @@
+"""What the figures share."""
+
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from numpy.typing import ArrayLike
+
+from ibcore._core.files import FilePath, atomic_write
+
+# From Okabe and Ito's palette.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+GREY = "#777777"
+DIVERGING = "RdBu"
+
+
+def axes(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
+    """Return the given axes with their figure, or new ones of this size in inches."""
+    if ax is None:
+        return pyplot.subplots(figsize=(width, height), layout="constrained")
+    return cast(Figure, ax.figure), ax
+
+
+def write_cells(image: AxesImage, texts: ArrayLike, size: float = 9) -> None:
+    """Write a text on each cell of a heat map, in whichever of black and white shows better."""
+    colours = image.to_rgba(np.asarray(image.get_array()))
+    for (row, column), text in np.ndenumerate(np.asarray(texts, object)):
+        is_dark = colours[row, column, :3] @ [0.3, 0.59, 0.11] < 0.5
+        style = {"ha": "center", "va": "center", "color": "white" if is_dark else "black"}
+        image.axes.text(column, row, text, style, size=size)
+
+
+def save(figure: Figure, path: FilePath) -> None:
+    """Write a figure, whole or not at all, in the format of the suffix, and close it."""
+    with atomic_write(path) as file:
+        figure.savefig(file, format=Path(path).suffix[1:] or "png", dpi=160)
+    pyplot.close(figure)

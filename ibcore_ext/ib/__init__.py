@@ -1,0 +1,1 @@
+"""Cython kernels for the Information Bottleneck. They work in nats."""

@@ -1,0 +1,27 @@
+"""The `ibcore` command. Commands import the library when they run, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from ibcore_cli import demo, ib, rollouts, tournament
+
+app = typer.Typer(
+    help="Information Bottleneck curves, m,n,k games and tournaments between agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo.demo, ib.ib, rollouts.rollouts, tournament.tournament):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run the command. Bad input ends it with one message and the exit status 2."""
+    try:
+        app()
+    except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
+        is_file = isinstance(error, OSError) and error.filename
+        message = f"{error.filename}: {error.strerror}" if is_file else error  # type: ignore[attr-defined]
+        print(f"ibcore: {message}", file=sys.stderr)
+        sys.exit(2)

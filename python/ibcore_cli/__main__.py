@@ -1,0 +1,5 @@
+"""Runs the command as `python -m ibcore_cli`."""
+
+from ibcore_cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+if TYPE_CHECKING:
+    from ibcore.mnk import Game
+
+Number = TypeVar("Number", int, float)
+
+Board = Annotated[str, typer.Option("--game", help="Columns, rows and k.", metavar="M,N,K")]
+Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
+Threads = Annotated[int | None, typer.Option(help="Threads to use.", show_default="all cores")]
+Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+FigurePath = Annotated[Path | None, typer.Option(help="Write a figure: .png, .svg or .pdf.")]
+
+PAPER_GAME = "9,4,4"
+
+
+def numbers(name: str, text: str, kind: Callable[[str], Number]) -> list[Number]:
+    """Parse a list with commas or spaces between its numbers."""
+    try:
+        return [kind(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise ValueError(f'{name} must be numbers with commas between, not "{text}"') from None
+
+
+def parse_game(text: str) -> "Game":
+    """Parse `--game`."""
+    from ibcore.mnk import Game
+
+    sizes = numbers("--game", text, int)
+    if len(sizes) != 3:
+        raise ValueError(f'--game must be columns,rows,k such as {PAPER_GAME}, not "{text}"')
+    return Game(*sizes)
+
+
+def check_outputs(inputs: Iterable[Path], figure: Path | None, *others: Path | None) -> None:
+    """Before any work, refuse outputs that cannot be written or would replace another file."""
+    if figure and figure.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--figure must end in .png, .svg or .pdf, not {figure.name}")
+    taken = [path for path in inputs if path.exists()]
+    for output in filter(None, (figure, *others)):
+        if output.is_dir():
+            raise ValueError(f"{output} is a folder: give the name of a file")
+        for path in taken:
+            both_exist = path.exists() and output.exists()
+            if output.samefile(path) if both_exist else output.resolve() == path.resolve():
+                raise ValueError(f"{output} is an input or another output: choose another name")
+        taken.append(output)

@@ -1,0 +1,62 @@
+"""`ibcore rollouts`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.text import Text
+
+from ibcore_cli import options, terminal
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from ibcore.mnk import Positions
+
+_BEST_SHOWN = 3
+
+
+def rollouts(
+    game: options.Board = options.PAPER_GAME,
+    moves: Annotated[
+        str, typer.Option(help="The squares played so far, each row * columns + column.")
+    ] = "",
+    rollouts: Annotated[int, typer.Option(help="Random games after each move.")] = 10_000,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    figure: options.FigurePath = None,
+    json: options.Json = False,
+) -> None:
+    """Value every move of a position by random play."""
+    from ibcore import mnk
+
+    options.check_outputs([], figure)
+    played = options.numbers("--moves", moves, int)
+    position = options.parse_game(game).position(played)
+    values = mnk.rollout_values(
+        position, rollouts=rollouts, seed=seed, threads=threads, progress=terminal.show_progress()
+    )[0]
+    if json:
+        shares = dict(zip(("win", "loss", "draw"), values.astype(float).round(7), strict=True))
+        terminal.print_json({"game": str(position.game), "moves": played, "rollouts": rollouts} | shares)
+    else:
+        show(position, values, rollouts)
+    terminal.save_figure(figure, "move_values", position, values)
+
+
+def show(position: "Positions", values: "NDArray", rollouts: int) -> None:
+    """Print the board with each move's value, then the best moves."""
+    game, board, scores = position.game, position.boards[0].ravel(), (values[0] - values[1]).ravel()
+    best = [square for square in (-scores).argsort(kind="stable") if not board[square]][:_BEST_SHOWN]
+    cells = [
+        Text(".XO"[stone] if stone else f"{score:+.2f}", "bold reverse" if square == best[0] else "")
+        for square, (stone, score) in enumerate(zip(board, scores, strict=True))
+    ]
+    print(f"{game}, X to move: win share minus loss share over {rollouts:,} random games a square.")
+    terminal.print_table(
+        [("row", map(str, range(game.rows)))]
+        + [(str(column), cells[column :: game.columns]) for column in range(game.columns)]  # type: ignore[misc]
+    )
+    for square in best:
+        row, column = divmod(square, game.columns)
+        win, loss, draw = values[:, row, column]
+        print(f"Square {square} (row {row}, column {column}) wins {win:.1%}, loses {loss:.1%}, draws {draw:.1%}.")

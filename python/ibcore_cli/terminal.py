@@ -1,0 +1,74 @@
+"""What the commands print. Results go to standard output, and remarks to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import rich.box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_CHART_WIDTH, _CHART_HEIGHT = 60, 12  # in characters, each of 2 x 4 Braille dots
+_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
+
+
+def show_progress() -> bool:
+    """Say whether someone is there to see a progress bar."""
+    return sys.stderr.isatty()
+
+
+def remark(text: str) -> None:
+    """Print something that is not part of the result."""
+    print(text, file=sys.stderr)
+
+
+def print_json(record: Mapping[str, Any]) -> None:
+    """Print a result whose values may be NumPy's."""
+    print(json.dumps(record, default=lambda value: value.tolist()))
+
+
+def print_table(columns: Iterable[tuple[str, Iterable[str | Text]]], left: Sequence[str] = ()) -> None:
+    """Print named columns of text, aligned right but for those in `left`. Nothing is cut short."""
+    table = Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    cells = []
+    for name, column in columns:
+        table.add_column(Text(name), justify="left" if name in left else "right")
+        cells.append([Text(cell) if isinstance(cell, str) else cell for cell in column])
+    for row in zip(*cells, strict=True):
+        table.add_row(*row)
+    Console(width=10_000).print(table)
+
+
+def print_chart(across: Sequence[float], up: Sequence[float], x_label: str, y_label: str) -> None:
+    """Draw a rising curve from the origin."""
+    import numpy as np
+
+    right, top = max(across), max(up)
+    if not (right > 0 and top > 0 and sys.stdout.encoding.lower().startswith("utf")):
+        return
+    steps = np.linspace(0, 1, 16 * _CHART_WIDTH)
+    heights = np.interp(steps * right, [0, *sorted(across)], [0, *sorted(up)]) / top
+    grid = [[0x2800] * _CHART_WIDTH for _ in range(_CHART_HEIGHT)]
+    for step, height in zip(steps, heights, strict=True):
+        x, y = round(step * (2 * _CHART_WIDTH - 1)), round((1 - height) * (4 * _CHART_HEIGHT - 1))
+        grid[y // 4][x // 2] |= _DOTS[y % 4][x % 2]
+    print(f"{'':8}{y_label}")
+    for row, line in enumerate(grid):
+        tick = {0: f"{top:.3g}", _CHART_HEIGHT - 1: "0"}.get(row, "")
+        print(f"{tick:>7} │{''.join(map(chr, line))}")
+    print(f"{'':8}└{'─' * _CHART_WIDTH}\n{'':9}0{x_label:^{_CHART_WIDTH - 7}}{right:>6.3g}")
+
+
+def save_figure(path: Path | None, kind: str, *results: Any) -> None:
+    """If there is a path, draw `ibcore.plot.<kind>(*results)` to it, and say so."""
+    if path is not None:
+        import matplotlib
+
+        matplotlib.use("Agg")
+        from ibcore import plot
+
+        plot.save(getattr(plot, kind)(*results), path)
+        remark(f"Wrote {path}")
