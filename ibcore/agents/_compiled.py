@@ -28,7 +28,9 @@ class CompiledNetwork:
             links.append(runs * [inputs, inputs * GROUP, inputs] + [0, GROUP, 0])
             first_pixel = len(pixels) - 1
             pixels.extend(pixels[-1] + counts.cumsum())
-            layers.append((first_weight, weights[-1][0].size, outputs, first_pixel, len(pixels) - 1))
+            layers.append(
+                (first_weight, weights[-1][0].size, outputs, first_pixel, len(pixels) - 1)
+            )
             first_weight += weights[-1].size
             largest = max(largest, outputs * len(counts))
             products += outputs * int(links[-1][:, 2].sum())
@@ -80,6 +82,8 @@ def _links(
     for top, left in itertools.product(tops, lefts):
         start, stop = max(left, 0), min(left + width, columns)
         inside = range(max(top, 0), min(top + height, rows))
-        runs += [(r * columns + start, (r - top) * width + start - left, stop - start) for r in inside]
+        runs += [
+            (r * columns + start, (r - top) * width + start - left, stop - start) for r in inside
+        ]
         counts.append(len(inside))
     return (len(tops), len(lefts)), np.array(runs, np.int64), np.array(counts, np.int64)

@@ -18,5 +18,5 @@ def mutate(agent: NetworkAgent, *, layer: str, sd: float, seed: int = 0) -> Netw
     weight = agent.weights[name]
     # The weights are in the stream so that mutating a mutant adds new noise, not the same again.
     noise = seeds.generator(seed, "mutate", layer, weight).standard_normal(weight.shape)
-    mutated = weight + checks.real("sd", sd) * noise
+    mutated = (weight + checks.real("sd", sd, 0, 1e6) * noise).astype(weight.dtype)
     return dataclasses.replace(agent, weights={**agent.weights, name: mutated})

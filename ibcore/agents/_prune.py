@@ -40,8 +40,9 @@ def prune(stack: list[Layer]) -> list[Layer]:
     for mask in keep:
         mask[0] |= not mask.any()  # a layer needs one channel
 
+    masks = [np.ones(len(ceilings[0]), bool), *keep, np.ones(len(stack[-1].bias), bool)]
     pruned = []
-    for layer, inputs, outputs in zip(stack, [slice(None), *keep], [*keep, slice(None)], strict=True):
+    for layer, inputs, outputs in zip(stack, masks[:-1], masks[1:], strict=True):
         weight, bias = layer.weight[outputs][:, inputs], layer.bias[outputs]
         if flush:
             weight, bias = (np.where(np.abs(x) < _TINY_WEIGHT, 0, x) for x in (weight, bias))

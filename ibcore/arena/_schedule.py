@@ -40,7 +40,12 @@ def all_pairs(count: int) -> NDArray[np.intp]:
 
 
 def tasks(
-    game: Game, pool: Mapping[str, Agent], pairs: NDArray[np.intp], games: int, seed: int, device: str
+    game: Game,
+    pool: Mapping[str, Agent],
+    pairs: NDArray[np.intp],
+    games: int,
+    seed: int,
+    device: str,
 ) -> Iterator[Task]:
     """Yield tasks that play `games` games of each pair of places in the pool."""
     names, agents = np.array(list(pool), object), list(pool.values())

@@ -14,7 +14,16 @@ from ibcore.ib._solution import Solution
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = "beta complexity informativeness entropy cost n_clusters converged capped".split()
+_COLUMNS = (
+    "beta",
+    "complexity",
+    "informativeness",
+    "entropy",
+    "cost",
+    "n_clusters",
+    "converged",
+    "capped",
+)
 
 
 class Curve(Sequence[Solution]):
@@ -63,7 +72,9 @@ class Curve(Sequence[Solution]):
     @property
     def n_clusters(self) -> NDArray[np.int64]:
         """The number of values of T."""
-        return np.array([_points.cluster_count(source) for source in self._points.sources], np.int64)
+        return np.array(
+            [_points.cluster_count(source) for source in self._points.sources], np.int64
+        )
 
     def __len__(self) -> int:
         return len(self.beta)
@@ -81,7 +92,11 @@ class Curve(Sequence[Solution]):
         figures = {name: getattr(one, name).item() for name in _COLUMNS if name != "n_clusters"}
         made_at = one._points.figures[0, _points.MADE_AT]
         return Solution(
-            self.joint, alpha=self.alpha, _source=one._points.sources[0], _made_at=made_at, **figures
+            self.joint,
+            alpha=self.alpha,
+            _source=one._points.sources[0],
+            _made_at=made_at,
+            **figures,
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -91,7 +106,9 @@ class Curve(Sequence[Solution]):
         return pd.DataFrame({name: getattr(self, name) for name in _COLUMNS})
 
     def __repr__(self) -> str:
-        lines = [f"<curve of {len(self):,} betas at alpha {self.alpha:g}, on a {repr(self.joint)[1:]}"]
+        lines = [
+            f"<curve of {len(self):,} betas at alpha {self.alpha:g}, on a {repr(self.joint)[1:]}"
+        ]
         for name in ("beta", "complexity", "informativeness", "n_clusters") if len(self) else ():
             values = getattr(self, name)
             lines.append(f"{name:>17}  {values.min():.4g} to {values.max():.4g}")

@@ -24,13 +24,18 @@ def cover(solver: Solver, runner: Runner) -> tuple[NDArray[np.float64], Points]:
     # Every curve is flat up to beta 1 and may climb steeply just after, so the grid is in beta - 1.
     betas = 1 + np.geomspace(top - 1, 0.01, round(_PER_DECADE * np.log10(100 * top)) + 1)
     points = _frontier.envelope(solver, runner, betas, _frontier.trace(solver, runner, betas))
-    betas, points = np.append(betas, 1.0), concatenate([points, solver.extremes().take(np.array([0]))])
+    betas, points = (
+        np.append(betas, 1.0),
+        concatenate([points, solver.extremes().take(np.array([0]))]),
+    )
     for _ in range(_MOST_ROUNDS):
         betas, points = _trimmed(betas, points)
         above, between = _gaps(betas, points, solver.alpha)
         if not len(above):
             break
-        points = concatenate([points, _frontier.restart(solver, runner, between, points.take(above))])
+        points = concatenate(
+            [points, _frontier.restart(solver, runner, between, points.take(above))]
+        )
         betas = np.concatenate([betas, between])
         order = np.argsort(-betas)
         betas = betas[order]

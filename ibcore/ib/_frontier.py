@@ -18,7 +18,9 @@ def trace(solver: Solver, runner: Runner, betas: NDArray[np.float64]) -> Points:
     points = concatenate(runner.map(solver.solve, chains))
     if 0 < solver.alpha < 1:
         # Here the cost has many local optima, and good ones lie near the best hard clusterings.
-        hard = concatenate(runner.map(solver.solve, [chain._replace(hard=True) for chain in chains]))
+        hard = concatenate(
+            runner.map(solver.solve, [chain._replace(hard=True) for chain in chains])
+        )
         softened = concatenate(runner.map(solver.solve, _restarts(betas, hard)))
         better = softened.costs(betas, solver.alpha) < points.costs(betas, solver.alpha)
         points = concatenate([points, softened]).take(np.arange(len(betas)) + better * len(betas))

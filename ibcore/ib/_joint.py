@@ -5,10 +5,10 @@ import sys
 from typing import Any
 
 import numpy as np
+from ibcore_ext.ib.rows import distinct_rows
 from numpy.typing import NDArray
 
 from ibcore._core import checks
-from ibcore_ext.ib.rows import distinct_rows
 
 BITS = 1 / math.log(2)
 """Bits in a nat. Kernels work in nats, and everything public is in bits."""
@@ -22,8 +22,8 @@ _SPARSE_SIZE = 2**14  # a smaller table is always dense
 class Joint:
     """A joint distribution P(X, Y), from a table of probabilities or counts whose rows are X.
 
-    The table may be an array, a SciPy sparse array or matrix, or a DataFrame, whose labels reach the
-    results. It is copied and checked once, so a `Joint` saves time when it is solved repeatedly.
+    The table may be an array, a SciPy sparse array or matrix, or a DataFrame, whose labels reach
+    the results. It is copied and checked once, which saves time when it is solved repeatedly.
     """
 
     def __init__(self, pxy: Any) -> None:
@@ -57,7 +57,8 @@ class Joint:
         return self._rows.entropy_y * BITS
 
     def __repr__(self) -> str:
-        return f"<joint of {self.shape[0]:,} x {self.shape[1]:,}, I(X;Y) = {self.information:.4f} bits>"
+        rows, columns = self.shape
+        return f"<joint of {rows:,} x {columns:,}, I(X;Y) = {self.information:.4f} bits>"
 
 
 def as_joint(pxy: Any) -> Joint:

@@ -15,8 +15,8 @@ _BLOCK = 2**20
 class Points(NamedTuple):
     """Encoders, each with a row of figures.
 
-    A source is the labels of the joint's distinct rows, or the (T, Y) table q(t, y) that generates a
-    soft encoder at the beta in the column MADE_AT.
+    A source is the labels of the joint's distinct rows, or the (T, Y) table q(t, y) that generates
+    a soft encoder at the beta in the column MADE_AT.
     """
 
     figures: NDArray[np.float64]

@@ -4,14 +4,14 @@ import functools
 from dataclasses import dataclass, field
 
 import numpy as np
+from ibcore_ext.ib.pulse import Pulse
+from ibcore_ext.ib.step import Step
 from numpy.typing import NDArray
 
 from ibcore._core import checks
 from ibcore._core.runner import Runner, checkpoint
 from ibcore.ib._joint import MAX_ENTRIES, Joint
 from ibcore.ib._points import cluster_count
-from ibcore_ext.ib.pulse import Pulse
-from ibcore_ext.ib.step import Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Solution:
     """H(T) - alpha H(T|X) - beta I(T;Y)."""
     converged: bool
     capped: bool
-    """Whether the search used all the clusters that it was allowed, so that more might do better."""
+    """Whether the search used all the clusters that it was allowed; more might do better."""
     _source: NDArray = field(repr=False)
     _made_at: float = field(repr=False)
 
@@ -60,14 +60,17 @@ class Solution:
         if labels.ndim == 2:
             labels = np.empty(self.joint._rows.count, np.intc)
             table = self._apply(labels=labels)
-        mass = np.bincount(labels, self.joint._rows.arrays[0]) if table is None else table.sum(axis=1)
+        mass = (
+            np.bincount(labels, self.joint._rows.arrays[0]) if table is None else table.sum(axis=1)
+        )
         return np.append(labels, mass.argmax())[self.joint._groups]
 
     @functools.cached_property
     def marginal(self) -> NDArray[np.float64]:
         """q(t)."""
         if self._source.ndim == 1:
-            return checks.frozen(np.bincount(self._source, self.joint._rows.arrays[0]))
+            mass = np.bincount(self._source, self.joint._rows.arrays[0])
+            return checks.frozen(mass.astype(np.float64, copy=False))
         return checks.frozen(self._apply().sum(axis=1))
 
     @property

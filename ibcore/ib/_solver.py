@@ -5,17 +5,17 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from ibcore_ext.ib.hard import Search
+from ibcore_ext.ib.pulse import Pulse
+from ibcore_ext.ib.rows import Rows
+from ibcore_ext.ib.soft import Annealer
+from ibcore_ext.ib.step import Step
 from numpy.typing import NDArray
 
 from ibcore._core import checks, seeds
 from ibcore._core.runner import Runner, checkpoint
 from ibcore.ib._joint import BITS
 from ibcore.ib._points import CAPPED, CONVERGED, ENTROPY, MADE_AT, Points, cluster_count
-from ibcore_ext.ib.hard import Search
-from ibcore_ext.ib.pulse import Pulse
-from ibcore_ext.ib.rows import Rows
-from ibcore_ext.ib.soft import Annealer
-from ibcore_ext.ib.step import Step
 
 MAX_CLUSTERS = 8192
 MAX_TABLE = 2**26  # clusters x columns
@@ -95,7 +95,9 @@ class Solver:
         if start is None:
             start = np.arange(self.rows.count, dtype=np.intc) * (not grow)
         kicks = min(_MOST_KICKS, _KICK_WORK // (self.work + 256 * self.rows.count))
-        search = Search(self.rows, self.limit, self.tolerance, self.max_iterations, self.stream, pulse)
+        search = Search(
+            self.rows, self.limit, self.tolerance, self.max_iterations, self.stream, pulse
+        )
         return search.run(betas, start, grow, kicks)
 
     def _soft(
@@ -109,15 +111,22 @@ class Solver:
         elif start is None and self.limit < rows.count:
             start = self._hard(np.array([np.inf]), None, lambda done: checkpoint())[1][0]
         if start is not None:
-            start = start.astype(float) if start.ndim == 2 else rows.table(start, cluster_count(start))
+            start = (
+                start.astype(float) if start.ndim == 2 else rows.table(start, cluster_count(start))
+            )
         settings = rows, self.alpha, self.limit, self.tolerance, self.max_iterations, self.stream
         if not self.is_large and self.device == "cpu":
             return Annealer(*settings, checkpoint).run(betas, start, grow, search)
         with Runner(self.threads) as runner:
-            return Annealer(*settings, checkpoint, self._pass(runner)).run(betas, start, grow, search)
+            return Annealer(*settings, checkpoint, self._pass(runner)).run(
+                betas, start, grow, search
+            )
 
     def _fits_identity(self) -> bool:
-        return self.rows.count <= _IDENTITY_ROWS and self.rows.count * self.rows.width <= MAX_TABLE // 8
+        return (
+            self.rows.count <= _IDENTITY_ROWS
+            and self.rows.count * self.rows.width <= MAX_TABLE // 8
+        )
 
     def _pass(self, runner: Runner) -> Callable[..., tuple[NDArray[np.float64], float]]:
         """Return what makes an iteration's pass over the rows of a large problem."""

@@ -87,8 +87,12 @@ def solve_betas(
         return betas[::-1], points.take(np.arange(len(betas))[::-1])
     asked = np.ones(1) if asked is None else asked
     # Up to beta 1 nothing beats the single cluster, since I(T;Y) is at most I(X;T).
-    falling = np.array(sorted({beta for beta in asked.tolist() if beta > 1 and can_split}, reverse=True))
+    falling = np.array(
+        sorted({beta for beta in asked.tolist() if beta > 1 and can_split}, reverse=True)
+    )
     parts = [solver.extremes()]
     if len(falling):
-        parts.insert(0, _frontier.envelope(solver, runner, falling, _frontier.trace(solver, runner, falling)))
+        parts.insert(
+            0, _frontier.envelope(solver, runner, falling, _frontier.trace(solver, runner, falling))
+        )
     return asked, concatenate(parts).take(np.searchsorted(-falling, -asked))

@@ -59,20 +59,27 @@ def _read_array(path: Path) -> Any:
 def _has_header(table: TableFile) -> bool:
     corner, *others = table.layout.first_row
     others = [cell for cell in others if cell]
-    if not corner or not all(map(is_number, others)):
+    if not all(map(is_number, others)):
         return True
     cells = table.cells(header=False)
-    if not is_number(corner):
-        below = cells.iloc[1:, 0].dropna().astype(str)
-        if len(below) and below.map(is_number).all():
-            return True
-        doubtful = _counts_up(others)
-    else:
+    below = cells.iloc[1:, 0].dropna().astype(str).tolist()
+    if is_number(corner):
         fractions = (cells.select_dtypes("number").fillna(0) % 1 != 0).any(axis=None)
-        doubtful = corner == "0" and _counts_up([corner, *others]) and (len(others) > 1 or fractions)
-    if doubtful:
+        doubtful = corner == "0" and _counts_up([corner, *others])
+        if doubtful and (len(others) > 1 or fractions):
+            raise ValueError(_doubt("row", "columns"))
+        return False
+    if below and all(map(is_number, below)):
+        # Numbers label the sides of a pivot table in order. Otherwise the corner may be a bad cell.
+        if not others or (_rises(others) and _rises(below)):
+            return True
+        raise ValueError(
+            f'the first cell is "{corner}": make it a number or, if the first row and column are '
+            "labels, say that there are labels for both"
+        )
+    if corner and _counts_up(others):
         raise ValueError(_doubt("row", "columns"))
-    return False
+    return not corner
 
 
 def _has_index(cells: "pd.DataFrame", first_row: list[str], has_header: bool) -> bool:
@@ -80,7 +87,9 @@ def _has_index(cells: "pd.DataFrame", first_row: list[str], has_header: bool) ->
     column = cells.iloc[:, 0]
     if cells.shape[1] == 1:
         return False
-    if has_header and (not cells.columns[0] or (not is_number(corner) and all(map(is_number, others)))):
+    if has_header and (
+        not cells.columns[0] or (not is_number(corner) and all(map(is_number, others)))
+    ):
         return True
     if column.dtype.kind not in "iuf":
         return not column.dropna().astype(str).map(is_number).mean() > 0.5
@@ -95,10 +104,18 @@ def _has_index(cells: "pd.DataFrame", first_row: list[str], has_header: bool) ->
     return False
 
 
+def _rises(cells: Sequence[str]) -> bool:
+    return bool((np.diff([float(cell.replace(",", ".", 1)) for cell in cells]) > 0).all())
+
+
 def _counts_up(cells: Sequence[str]) -> bool:
-    """Say whether cells read 0, 1, ... or 1, 2, 3, ..., as the labels of unnamed things do."""
-    start = int(len(cells) > 2 and cells[0] == "1")
-    return len(cells) > 1 and list(cells) == [str(start + i) for i in range(len(cells))]
+    """Say whether cells rise in equal whole steps, as numbered things and years do."""
+    if not all(cell.isdecimal() for cell in cells):
+        return False
+    steps = set(np.diff([int(cell) for cell in cells]).tolist())
+    if len(cells) == 2:
+        return steps == {1} and (cells[0] == "0" or len(cells[0]) == 4)
+    return len(steps) == 1 and min(steps) > 0
 
 
 def _doubt(line: str, labelled: str) -> str:

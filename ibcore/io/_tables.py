@@ -67,7 +67,9 @@ class TableFile:
             frame = pd.read_csv(
                 file,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
-                names=range(len(layout.first_row) + 1),  # the spare one shows a row that is too long
+                names=range(
+                    len(layout.first_row) + 1
+                ),  # the spare one shows a row that is too long
                 skiprows=start,
                 decimal=layout.decimal,
                 thousands=layout.thousands,
@@ -109,7 +111,9 @@ def find_column(frame: "pd.DataFrame", name: str) -> int:
     """Return the place of the one column with this name, in any letter case."""
     exact = [place for place, column in enumerate(frame.columns) if column == name]
     places = exact or [
-        place for place, column in enumerate(frame.columns) if str(column).casefold() == name.casefold()
+        place
+        for place, column in enumerate(frame.columns)
+        if str(column).casefold() == name.casefold()
     ]
     if len(places) != 1:
         raise ValueError(

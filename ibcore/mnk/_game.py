@@ -65,7 +65,7 @@ class Game:
         return Positions(self, stones, np.array([length], np.int16))
 
     def positions(self, boards: ArrayLike) -> "Positions":
-        """Return the batch for (N, rows, columns) boards: +1 the mover, -1 the opponent, 0 empty."""
+        """Return a batch from (N, rows, columns) boards: +1 the mover, -1 the opponent."""
         array = np.asarray(boards)
         if array.shape[-2:] != (self.rows, self.columns) or array.ndim > 3:
             raise ValueError(
@@ -77,8 +77,8 @@ class Game:
         planes[:, 0, : self.squares], planes[:, 1, : self.squares] = array == 1, array == -1
         if array.dtype.kind not in "iuf" or np.count_nonzero(planes) != np.count_nonzero(array):
             raise ValueError("boards must hold only +1 (the mover), -1 (the opponent) and 0")
-        stones = np.packbits(planes, bitorder="little").view("<u8")
-        stones = stones.reshape(len(array), 2, rules.words(self.squares))
+        words = np.packbits(planes, bitorder="little").view("<u8")
+        stones = words.reshape(len(array), 2, rules.words(self.squares))
         return Positions(self, stones, np.bitwise_count(stones).sum(axis=(1, 2), dtype=np.int16))
 
 

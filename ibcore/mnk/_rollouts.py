@@ -46,8 +46,10 @@ def rollout_values(
     game = batch.game
     streams = position_streams(seeds.stream(seed, "rollouts"), batch.stones)
     values = np.empty((len(batch), 3, game.squares), np.float32)
-    done, played, counts = 0, 0, None
-    with Runner(threads, progress=progress, label="Rollouts", total=len(batch) * rollouts) as runner:
+    done, played, counts = 0, 0, np.empty(0, np.int32)
+    with Runner(
+        threads, progress=progress, label="Rollouts", total=len(batch) * rollouts
+    ) as runner:
         for part, count in runner.map(_count, _tasks(batch, streams, rollouts)):
             counts = counts + part if played else part
             played = (played + count) % rollouts

@@ -20,8 +20,14 @@ def move_values(position: Positions, values: ArrayLike, *, ax: Axes | None = Non
     `values` are its win, loss and draw shares, from `mnk.rollout_values` or an agent's `outcomes`.
     """
     game, shares = position.game, np.asarray(values)
-    if len(position) != 1 or shares.shape[-3:] != (3, game.rows, game.columns) or shares.size != 3 * game.squares:
-        raise ValueError(f"give one position and its values, of shape (3, {game.rows}, {game.columns})")
+    if (
+        len(position) != 1
+        or shares.shape[-3:] != (3, game.rows, game.columns)
+        or shares.size != 3 * game.squares
+    ):
+        raise ValueError(
+            f"give one position and its values, of shape (3, {game.rows}, {game.columns})"
+        )
     board, (win, loss, _) = position.boards[0], shares.reshape(3, game.rows, game.columns)
     scores = np.where(board == 0, win - loss, 0)
     reach = np.abs(scores).max() or 1
@@ -29,7 +35,8 @@ def move_values(position: Positions, values: ArrayLike, *, ax: Axes | None = Non
     image = ax.imshow(scores, cmap=_style.DIVERGING, vmin=-reach, vmax=reach)
     _style.write_cells(image, np.where(board == 0, np.char.mod("%+.2f", scores), ""))
     for stone, colour in ((1, "black"), (-1, "white")):
-        ax.scatter(*np.nonzero(board == stone)[::-1], s=520, color=colour, edgecolors="black")
+        rows, columns = np.nonzero(board == stone)
+        ax.scatter(columns, rows, s=520, color=colour, edgecolors="black")
     ax.set(xticks=range(game.columns), yticks=range(game.rows), xlabel="Column", ylabel="Row")
     ax.set_title(f"{game}: the value of each move, black to play")
     figure.colorbar(image, ax=ax, label="Win share minus loss share", shrink=0.8)
@@ -51,7 +58,12 @@ def matchups(result: Result, *, ax: Axes | None = None) -> Figure:
     if len(ranked) <= _MOST_NAMED:
         ax.set_yticks(range(len(ranked)), ranked, parse_math=False)
         ax.set_xticks(
-            range(len(ranked)), ranked, parse_math=False, rotation=40, ha="right", rotation_mode="anchor"
+            range(len(ranked)),
+            ranked,
+            parse_math=False,
+            rotation=40,
+            ha="right",
+            rotation_mode="anchor",
         )
     ax.set(xlabel="Opponent", title="Score against each opponent, %")
     figure.colorbar(image, ax=ax, format=PercentFormatter(1), shrink=0.8)

@@ -12,16 +12,25 @@ def information_plane(curve: Curve, *, ax: Axes | None = None) -> Figure:
     """Draw informativeness against complexity, under the bounds that no encoder can pass."""
     figure, ax = _style.axes(ax, 6.4, 4.4)
     order = np.argsort(curve.beta)
-    across, up, ceiling = curve.complexity[order], curve.informativeness[order], curve.joint.information
+    across, up, ceiling = (
+        curve.complexity[order],
+        curve.informativeness[order],
+        curve.joint.information,
+    )
     width = 1.04 * max(across.max(), ceiling, 1e-9)
     ax.plot([0, ceiling, width], [0, ceiling, ceiling], ":", color=_style.GREY, label="Upper bound")
     name = {0: "Deterministic IB", 1: "IB"}.get(curve.alpha, f"IB at alpha {curve.alpha:g}")  # type: ignore[call-overload]
     marker = "o" if len(curve) <= 200 else ""
     ax.plot(across, up, marker=marker, markersize=3.5, color=_style.BLUE, label=name, clip_on=False)
-    for flags, label, mark in ((~curve.converged, "Not converged", "x"), (curve.capped, "At the cluster limit", "+")):
+    for flags, label, mark in (
+        (~curve.converged, "Not converged", "x"),
+        (curve.capped, "At the cluster limit", "+"),
+    ):
         if flags.any():
             ax.plot(across[flags[order]], up[flags[order]], mark, color=_style.RED, label=label)
-    for place in np.unique(np.abs(across[:, None] - width * np.array([0.2, 0.45, 0.7])).argmin(axis=0)):
+    for place in np.unique(
+        np.abs(across[:, None] - width * np.array([0.2, 0.45, 0.7])).argmin(axis=0)
+    ):
         text = f"β = {curve.beta[order][place]:.3g}"
         ax.annotate(text, (across[place], up[place]), (6, -13), textcoords="offset points", size=9)
     ax.set(xlim=(0, width), ylim=(0, 1.06 * ceiling or 1))

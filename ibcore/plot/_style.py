@@ -13,7 +13,14 @@ from numpy.typing import ArrayLike
 from ibcore._core.files import FilePath, atomic_write
 
 # From Okabe and Ito's palette.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
 GREY = "#777777"
 DIVERGING = "RdBu"
 

@@ -81,25 +81,25 @@ cdef class Search:
     cdef int _descend(self, double price) except -1 nogil:
         """Merge and move until neither helps."""
         cdef Py_ssize_t stop = self.passes + self.max_passes
-        cdef double least = self.tolerance * max(price, 1e-3)
-        self._merge(price)
+        cdef double least = max(self.tolerance * max(price, 1e-3), 1e-14), before = INFINITY, now
         while self.passes < stop:
+            self._merge(price)
+            now = self._objective(price)
+            if now > before - least:
+                break
+            before = now
             if self._pass(price, True, INFINITY) > least:
                 self._pass_doubtful(price, least, stop)
-                self._merge(price)
-            elif not self._merge(price):
-                break
         self.converged = self.passes < stop
         return 0
 
     cdef int _merge(self, double price) except -1 nogil:
         cdef Merge merge
-        cdef Py_ssize_t before = self.partition.clusters
         while self.partition.clusters > self.limit and self.merges.best(INFINITY, &merge):
             self.merges.apply(merge)
         while price > 0 and self.merges.best(price - LEAST_GAIN, &merge):
             self.merges.apply(merge)
-        return self.partition.clusters < before
+        return 0
 
     cdef int _pass_doubtful(self, double price, double least, Py_ssize_t stop) except -1 nogil:
         cdef double margin = 0

@@ -205,7 +205,7 @@ cdef class Annealer:
 
     cdef double _tolerance(self, double beta) noexcept nogil:
         """Just above beta 1 all costs are tiny and the iteration is at its slowest, so ask for more."""
-        return max(self.tolerance * min(max((beta - 1) * (beta - 1), 1e-3), 1), 1e-15 * beta)
+        return max(self.tolerance * min(max((beta - 1) * (beta - 1), 1e-3), 1), 1e-14 * beta)
 
     cdef double _cost(self, double beta) noexcept nogil:
         return ((1 - self.alpha) * self.figures.entropy + self.alpha * self.figures.complexity

@@ -40,7 +40,7 @@ class Cache(NamedTuple):
 @primitive
 def _find_slot(cache: Cache, player: int, stones: Stones, game: int) -> int:
     """Return the slot that holds this player's view of the game, or the free one where it goes."""
-    slot = np.int64(below(absorb(uint64(player), stones, game), len(cache.slots))).item()
+    slot = np.int64(below(absorb(uint64(player), stones, game), len(cache.slots)))
     while cache.slots[slot]:
         row = cache.slots[slot] - 1
         same = cache.players[row] == player

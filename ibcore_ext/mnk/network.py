@@ -87,4 +87,6 @@ def evaluate(network: Network, stones: Stones, squares: int, result: Floats) -> 
             source, target = target, source
         for lane in range(lanes):
             for output in range(result.shape[1]):
-                result[first + lane, output] = float32(1) / (float32(1) + np.exp(-source[output, lane]))
+                result[first + lane, output] = float32(1) / (
+                    float32(1) + np.exp(-source[output, lane])
+                )

@@ -67,5 +67,5 @@ def sample_empty(stones: Stones, index: int, squares: int, stream: uint64) -> in
     while True:
         square = np.int64(below(draw(stream, counter), squares))
         if not is_occupied(stones, index, square):
-            return square.item()
+            return square
         counter += 1

@@ -76,7 +76,9 @@ def _shuffle(order: Vectors, count: int, stream: uint64, first: int, lanes: int)
 
 
 @primitive
-def _deal(order: Vectors, empty: NDArray[np.uint16], count: int, turns: int, times: Vectors) -> None:
+def _deal(
+    order: Vectors, empty: NDArray[np.uint16], count: int, turns: int, times: Vectors
+) -> None:
     """Turn permutations into each side's times; a square after the last turn is nobody's."""
     never, zero, one = splat(int16(NEVER)), splat(int16(0)), splat(int16(1))
     for place in range(count):
@@ -161,7 +163,7 @@ def _sum_lanes(vectors: Vectors, row: int) -> int:
     total = np.int32(0)
     for lane in range(LANES):
         total = np.int32(total + vectors[uint64(row), lane])
-    return total.item()
+    return total
 
 
 @kernel
@@ -196,7 +198,9 @@ def count_outcomes(
                 opponent = _opponent_finish(board, times, before, after, empty[place])
                 won, lost = less(mover, opponent), less(opponent, mover)
                 store(times, at + WINS, subtract(load(times, at + WINS), bits_and(won, in_use)))
-                store(times, at + LOSSES, subtract(load(times, at + LOSSES), bits_and(lost, in_use)))
+                store(
+                    times, at + LOSSES, subtract(load(times, at + LOSSES), bits_and(lost, in_use))
+                )
         for square in range(squares):
             counts[index, 1, square] = stop - start
         for place in range(count):

@@ -62,7 +62,7 @@ def words(squares: int) -> int:
 def has(stones: Stones, index: int, side: int, square: int) -> int:
     """Return 1 if `side` has a stone on `square` in position `index`, else 0."""
     word = stones[index, side, uint64(square) >> uint64(6)]
-    return np.int64((word >> (uint64(square) & uint64(63))) & uint64(1)).item()
+    return np.int64((word >> (uint64(square) & uint64(63))) & uint64(1))
 
 
 @primitive
@@ -72,7 +72,9 @@ def is_occupied(stones: Stones, index: int, square: int) -> bool:
 
 
 @primitive
-def holds_any(board: Geometry, start: int, stop: int, stones: Stones, index: int, side: int) -> bool:
+def holds_any(
+    board: Geometry, start: int, stop: int, stones: Stones, index: int, side: int
+) -> bool:
     """Say whether `side` owns every square of one of the lines from `start` to `stop`."""
     found = False
     for line in range(start, stop):

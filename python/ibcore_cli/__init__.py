@@ -21,7 +21,8 @@ def main() -> None:
     try:
         app()
     except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
-        is_file = isinstance(error, OSError) and error.filename
-        message = f"{error.filename}: {error.strerror}" if is_file else error  # type: ignore[attr-defined]
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
         print(f"ibcore: {message}", file=sys.stderr)
         sys.exit(2)

@@ -50,8 +50,12 @@ def ib(
         progress=terminal.show_progress(),
     )
     if json:
-        record = {name: getattr(curve, name) for name in (*_FORMATS, "converged", "capped", "alpha")}
-        terminal.print_json({"shape": curve.joint.shape, "information": curve.joint.information} | record)
+        record = {
+            name: getattr(curve, name) for name in (*_FORMATS, "converged", "capped", "alpha")
+        }
+        terminal.print_json(
+            {"shape": curve.joint.shape, "information": curve.joint.information} | record
+        )
     else:
         show(curve)
     terminal.save_figure(figure, "information_plane", curve)
@@ -60,7 +64,9 @@ def ib(
 def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
     """Print a curve as a table and a chart."""
     rows, columns = curve.joint.shape
-    print(f"X has {rows:,} values and Y has {columns:,}; I(X;Y) = {curve.joint.information:.4f} bits.")
+    print(
+        f"X has {rows:,} values and Y has {columns:,}; I(X;Y) = {curve.joint.information:.4f} bits."
+    )
     step = -(-len(curve) // most_rows)
     shown = curve[(len(curve) - 1) % step :: step]
     terminal.print_table(
@@ -71,7 +77,10 @@ def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
         print(f"The table shows {len(shown)} of {len(curve):,} betas.\n")
     if len(curve) > 2:
         terminal.print_chart(
-            curve.complexity.tolist(), curve.informativeness.tolist(), "I(X;T), bits", "I(T;Y), bits"
+            curve.complexity.tolist(),
+            curve.informativeness.tolist(),
+            "I(X;T), bits",
+            "I(T;Y), bits",
         )
     if not curve.converged.all():
         terminal.remark(f"{(~curve.converged).sum()} of the betas did not converge.")

@@ -37,7 +37,9 @@ def rollouts(
     )[0]
     if json:
         shares = dict(zip(("win", "loss", "draw"), values.astype(float).round(7), strict=True))
-        terminal.print_json({"game": str(position.game), "moves": played, "rollouts": rollouts} | shares)
+        terminal.print_json(
+            {"game": str(position.game), "moves": played, "rollouts": rollouts} | shares
+        )
     else:
         show(position, values, rollouts)
     terminal.save_figure(figure, "move_values", position, values)
@@ -46,17 +48,24 @@ def rollouts(
 def show(position: "Positions", values: "NDArray", rollouts: int) -> None:
     """Print the board with each move's value, then the best moves."""
     game, board, scores = position.game, position.boards[0].ravel(), (values[0] - values[1]).ravel()
-    best = [square for square in (-scores).argsort(kind="stable") if not board[square]][:_BEST_SHOWN]
+    best = [square for square in (-scores).argsort(kind="stable") if not board[square]][
+        :_BEST_SHOWN
+    ]
     cells = [
-        Text(".XO"[stone] if stone else f"{score:+.2f}", "bold reverse" if square == best[0] else "")
+        Text(
+            ".XO"[stone] if stone else f"{score:+.2f}", "bold reverse" if square == best[0] else ""
+        )
         for square, (stone, score) in enumerate(zip(board, scores, strict=True))
     ]
     print(f"{game}, X to move: win share minus loss share over {rollouts:,} random games a square.")
     terminal.print_table(
         [("row", map(str, range(game.rows)))]
-        + [(str(column), cells[column :: game.columns]) for column in range(game.columns)]  # type: ignore[misc]
+        + [(str(column), cells[column :: game.columns]) for column in range(game.columns)]
     )
     for square in best:
         row, column = divmod(square, game.columns)
         win, loss, draw = values[:, row, column]
-        print(f"Square {square} (row {row}, column {column}) wins {win:.1%}, loses {loss:.1%}, draws {draw:.1%}.")
+        print(
+            f"Square {square} (row {row}, column {column}) "
+            f"wins {win:.1%}, loses {loss:.1%}, draws {draw:.1%}."
+        )

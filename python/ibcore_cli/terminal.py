@@ -30,7 +30,9 @@ def print_json(record: Mapping[str, Any]) -> None:
     print(json.dumps(record, default=lambda value: value.tolist()))
 
 
-def print_table(columns: Iterable[tuple[str, Iterable[str | Text]]], left: Sequence[str] = ()) -> None:
+def print_table(
+    columns: Iterable[tuple[str, Iterable[str | Text]]], left: Sequence[str] = ()
+) -> None:
     """Print named columns of text, aligned right but for those in `left`. Nothing is cut short."""
     table = Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     cells = []

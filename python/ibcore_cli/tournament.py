@@ -16,7 +16,9 @@ _MOST_OPPONENTS = 12  # columns of wins that fit beside the standings
 
 
 def tournament(
-    agents: Annotated[list[str], typer.Argument(help='.pth files, or "random".', metavar="AGENT...")],
+    agents: Annotated[
+        list[str], typer.Argument(help='.pth files, or "random".', metavar="AGENT...")
+    ],
     game: options.Board = options.PAPER_GAME,
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 1000,
     illegal_moves: Annotated[
@@ -76,12 +78,17 @@ def show(result: "Result") -> None:
         ("rank", [str(rank) for rank in standings["rank"]]),
         ("agent", list(standings.index)),
         ("score", [f"{score:.1%}" for score in standings["score"]]),
-        *((name, [f"{count:,}" for count in standings[name]]) for name in ("wins", "losses", "draws")),
+        *(
+            (name, [f"{count:,}" for count in standings[name]])
+            for name in ("wins", "losses", "draws")
+        ),
     ]
     if len(places) <= _MOST_OPPONENTS:
         columns += [
             (f"v {rank}", ["-" if i == j else f"{result.wins[i, j]:,}" for i in places])
             for rank, j in zip(standings["rank"], places, strict=True)
         ]
-    print(f"{result.by_seat.sum():,} games of {result.game} from the empty board. A draw scores half.")
+    print(
+        f"{result.by_seat.sum():,} games of {result.game} from the empty board. A draw scores half."
+    )
     terminal.print_table(columns, left=["agent"])

@@ -1,0 +1,119 @@
+import json
+import os
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+from ibcore import agents, mnk
+from ibcore.agents import _architecture, _prune
+from ibcore.agents._torch import TorchNetwork
+from tests import truth
+
+GAME = mnk.Game(9, 4, 4)
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+
+
+def batch_of(game, count):
+    return mnk.as_positions(truth.random_positions(game, count))
+
+
+@pytest.mark.parametrize("sizes", [(9, 4, 4), (3, 3, 3), (1, 5, 3), (11, 7, 5)])
+@pytest.mark.parametrize("device", DEVICES)
+def test_both_back_ends_compute_the_papers_network(sizes, device):
+    game = mnk.Game(*sizes)
+    weights = dict(agents.untrained(game, widths=(13, 6, 7, 5, 9)).weights)
+    weights = {name: value + 0.1 * name.endswith("bias") for name, value in weights.items()}
+    agent, batch = agents.NetworkAgent(game, weights), batch_of(game, 19)
+    expected = truth.paper_network(weights, batch.planes)
+    np.testing.assert_allclose(agent.outcomes(batch, device=device), expected, atol=1e-5)
+    through_torch = TorchNetwork(game, _architecture.layers(game, agent.weights), device)(batch, 1)
+    np.testing.assert_allclose(through_torch.reshape(expected.shape), expected, atol=1e-5)
+
+
+def test_a_position_scores_the_same_in_any_batch(small_network):
+    batch = batch_of(small_network.game, 20)
+    alone = np.concatenate([small_network.scores(position) for position in batch])
+    places = np.arange(100_000) % 20
+    np.testing.assert_array_equal(small_network.scores(batch[places], threads=2), alone[places])
+
+
+def test_the_logged_game_is_reproduced(data, paper_files):
+    pool, moves = [agents.load(path, GAME) for path in paper_files], []
+    for line in (data / "ranking-mutants/logged-game.jsonl").read_text().splitlines():
+        ply = json.loads(line)
+        scores = pool[ply["agent"] - 1].scores(GAME.position(moves, illegal_moves="forfeit"))
+        np.testing.assert_allclose(scores.ravel(), ply["scores"], atol=1e-4)
+        moves.append(ply["move"])
+    assert GAME.position(moves, illegal_moves="forfeit").finished[0]
+
+
+def pruning_error(agent, batch):
+    stack = _prune.prune(_architecture.layers(agent.game, agent.weights))
+    weights = {}
+    for name, layer in zip(_architecture.LAYERS, stack, strict=True):
+        weight = layer.weight if layer.padding else layer.weight.reshape(len(layer.bias), -1)
+        weights |= {f"{name}.weight": weight, f"{name}.bias": layer.bias}
+    pruned, whole = (truth.paper_network(w, batch.planes) for w in (weights, agent.weights))
+    return np.abs(pruned - whole).max(), [len(layer.bias) for layer in stack]
+
+
+def test_pruning_the_papers_agents_changes_nothing_that_matters(paper_files):
+    batch = batch_of(GAME, 100)
+    for path in paper_files:
+        agent = agents.load(path, GAME)
+        error, widths = pruning_error(agent, batch)
+        assert error <= 1e-6
+        assert widths[1] < 20
+        exact = truth.paper_network(agent.weights, batch.planes)
+        np.testing.assert_allclose(agent.outcomes(batch), exact, atol=1e-4)
+
+
+@pytest.mark.parametrize(("out", "width"), [(1, 5), (1e14, 6)])
+def test_a_faint_channel_is_pruned_unless_it_is_amplified(small_network, out, width):
+    weights = {name: value.copy() for name, value in small_network.weights.items()}
+    weights["conv2.weight"][0] *= 1e-14
+    weights["conv3.weight"][:, 0] *= out
+    agent = agents.NetworkAgent(small_network.game, weights)
+    error, widths = pruning_error(agent, batch_of(agent.game, 20))
+    assert error <= 1e-6
+    assert widths[1] == width
+
+
+def test_a_mutant_differs_in_one_layers_weights_only():
+    base = agents.untrained(GAME)
+    mutant = agents.mutate(base, layer="conv2", sd=0.1)
+    changes = {name: mutant.weights[name] - weight for name, weight in base.weights.items()}
+    assert changes.pop("conv2.weight").std() == pytest.approx(0.1, rel=0.02)
+    assert not any(change.any() for change in changes.values())
+    assert mutant.fingerprint == agents.mutate(base, layer="conv2", sd=0.1).fingerprint
+    assert mutant.fingerprint != agents.mutate(base, layer="conv2", sd=0.1, seed=1).fingerprint
+    assert base.fingerprint == agents.untrained(GAME).fingerprint
+
+
+class Command:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_bad_files_are_refused_and_nothing_in_them_runs(tmp_path, small_network):
+    state = {name: torch.tensor(value) for name, value in small_network.weights.items()}
+    path, game = tmp_path / "agent.pth", small_network.game
+    torch.save(state, path)
+    assert agents.load(path, game).fingerprint == small_network.fingerprint
+    with pytest.raises(ValueError, match="the game 9,4,4 needs"):
+        agents.load(path, GAME)
+    path.write_bytes(path.read_bytes()[:3000])
+    with pytest.raises(ValueError, match="damaged"):
+        agents.load(path, game)
+    torch.save(state | {"fc1.bias": state["fc1.bias"] * np.nan}, path)
+    with pytest.raises(ValueError, match=r"fc1\.bias holds NaN"):
+        agents.load(path, game)
+    path.write_bytes(pickle.dumps(Command(tmp_path / "ran"), protocol=2))
+    with pytest.raises(ValueError, match="more than tensors"):
+        agents.load(path, game)
+    assert not (tmp_path / "ran").exists()

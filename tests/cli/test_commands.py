@@ -1,0 +1,89 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+
+def test_the_demo_writes_its_figures_and_says_where(run, tmp_path):
+    assert str(tmp_path / "ibcore-demo") in run("demo").out
+    assert len(list(Path("ibcore-demo").glob("*.png"))) == 3
+
+
+def test_ib(run):
+    Path("channel.csv").write_text("45;5\n5;45\n")
+    record = json.loads(run("ib", "channel.csv", "--betas", "2,0", "--json").out)
+    assert record["complexity"] == pytest.approx([0.696433, 0], abs=1e-6)
+    assert "I(X;Y) = 0.5310 bits" in run("ib", "channel.csv", "--figure", "curve.svg").out
+    assert "<svg" in Path("curve.svg").read_text()
+
+
+def test_rollouts(run):
+    arguments = "rollouts", "--game", "3,3,3", "--moves", "0,3,1,4"
+    assert "Square 2 (row 0, column 2) wins 100.0%" in run(*arguments).out
+    assert json.loads(run(*arguments, "--json").out)["win"][0] == [0, 0, 1]
+
+
+def test_a_tournament_keeps_names_as_text(run, small_network):
+    name = "[red]$^$"
+    torch.save({k: torch.tensor(v) for k, v in small_network.weights.items()}, f"{name}.pth")
+    arguments = "tournament", f"{name}.pth", "random", "--game", "5,4,3", "--games", 10
+    assert name in run(*arguments, "--figure", "matchups.png").out
+    assert json.loads(run(*arguments, "--json").out)["names"] == [name, "random"]
+
+
+def test_the_papers_agents_rank_in_the_papers_order(run, paper_files):
+    standings = json.loads(run("tournament", *paper_files[::-1], "--json").out)["standings"]
+    assert [row["agent"] for row in standings] == [path.stem for path in paper_files]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("ib missing.csv", "missing.csv: No such file"),
+        ("ib table.png --figure table.png", "is an input"),
+        ("ib table.png --figure table.txt", "must end in"),
+        ("rollouts --game 9,4", "columns,rows,k"),
+        ("rollouts --moves a", "--moves must be numbers"),
+        ("tournament random random", "given twice"),
+        ("tournament random table.png", "damaged"),
+    ],
+)
+def test_bad_input_gets_one_line(run, arguments, message):
+    Path("table.png").write_text("1,2\n3,4\n")
+    (line,) = run(*arguments.split(), status=2).err.splitlines()
+    assert message in line
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, text=True, env=os.environ | environment)
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("ibcore, ibcore_cli", {"numpy"}),
+        ("ibcore.ib", {"numba", "torch", "pandas"}),
+        ("ibcore.arena", {"torch"}),
+    ],
+)
+def test_imports_are_light(module, unwanted):
+    assert not unwanted & set(python(f"import sys, {module}; print(*sys.modules)").split())
+
+
+def test_a_second_run_compiles_nothing():
+    code = """
+from numba.core import event
+from ibcore import agents, arena, mnk
+game = mnk.Game(4, 3, 3)
+with event.install_recorder("numba:compile") as compiled:
+    mnk.rollout_values(game.position([1]))
+    arena.round_robin(game, {"a": agents.untrained(game), "b": agents.RandomAgent()}, games=10)
+print(len(compiled.buffer))
+"""
+    python(code)
+    assert python(code).strip() == "0"
