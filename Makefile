@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
-CYTHON := $(wildcard ibcore_ext/*/*.pyx ibcore_ext/*/*.pxd ibcore_ext/*/*.pxi)
+CYTHON := $(wildcard ibcore_ext/*/*.pyx ibcore_ext/*/*.pxd ibcore_ext/*.pxi ibcore_ext/*/*.pxi)
 NUMBA := $(wildcard ibcore_ext/mnk/*.py)
 
 # Tests and benchmarks use the papers' data where it is there.

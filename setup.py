@@ -6,7 +6,7 @@ import sys
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-# Enough for the compiler to vectorise sums and selects. Not -ffast-math, which changes the whole
+# Enough for the compiler to vectorise selects. Not -ffast-math, which changes the whole
 # process's rounding, nor -march=native: vector.pxi picks the instruction set at run time.
 UNIX_FLAGS = [
     "-O3",
@@ -14,22 +14,26 @@ UNIX_FLAGS = [
     "-fno-wrapv",
     "-fno-math-errno",
     "-fno-trapping-math",
-    "-fno-signed-zeros",
-    "-fassociative-math",
     "-ffp-contract=fast",
-    "-Wno-attributes",  # Cython repeats a function's return type on a local variable
-    "-Wno-unused-but-set-variable",
+    *["-fno-thread-jumps"] * (sys.platform == "linux"),  # or GCC turns selects back into branches
+    "-w",  # the warnings are all about code that Cython wrote
 ]
 
-kernels = Extension(
-    "*",
-    ["ibcore_ext/*/*.pyx"],
-    language="c++",
-    extra_compile_args=[] if sys.platform == "win32" else UNIX_FLAGS,
-)
+# Reordering sums would undo the compensated arithmetic of `partition`.
+OWN_FLAGS = {"ib": ["-fassociative-math", "-fno-signed-zeros"], "partition": []}
+
+kernels = [
+    Extension(
+        "*",
+        [f"ibcore_ext/{package}/*.pyx"],
+        language="c++",
+        extra_compile_args=[] if sys.platform == "win32" else UNIX_FLAGS + flags,
+    )
+    for package, flags in OWN_FLAGS.items()
+]
 setup(
     ext_modules=cythonize(
-        [kernels],
+        kernels,
         build_dir="build",
         compiler_directives={
             "language_level": 3,

@@ -1,7 +1,9 @@
 import embo
 import numpy as np
+import pandas as pd
+import pytest
 
-from benches import inputs, yardsticks
+from benches import inputs, memory, yardsticks
 from ibcore import ib
 
 BETAS = inputs.EMBO_BETAS
@@ -32,3 +34,45 @@ def test_small_sweep(race):
     ours = race.ours("Ten 25 x 7 joints", lambda: [ib.sweep(p, betas=BETAS).cost for p in joints])
     theirs = race.against("embo", lambda: [embo_costs(p) for p in joints], goal=50)
     assert (np.array(ours) < np.array(theirs) + 1e-4).all()
+
+
+def test_many_betas(race, tmp_path):
+    pxy, betas = inputs.colour_joint(), np.geomspace(1, 8192, 1600)
+    ours = race.ours("Colour joint, 1,600 betas", lambda: ib.sweep(pxy, betas=betas).cost, rounds=2)
+    theirs = race.against("yardstick", lambda: yardsticks.plain_ib_sweep(pxy, betas), goal=5)
+    assert (ours < theirs + 1e-3).all()
+    np.save(path := tmp_path / "pxy.npy", pxy)
+    job = f"ib.sweep(np.load('{path}'), betas=np.geomspace(1, 8192, 1600))"
+    memory.note_peak(race, f"import numpy as np; from ibcore import ib; {job}", 1)
+
+
+@pytest.mark.parametrize("kind", ["uniform", "Dirichlet"])
+def test_many_joints(race, kind):
+    generator = np.random.default_rng(0)
+    joints = (generator.random if kind == "uniform" else generator.standard_exponential)(
+        (10_000, 8, 8)
+    )
+    curves = race.ours(
+        f"10,000 {kind} 8 x 8 joints",
+        lambda: ib.sweep_many(joints, betas=BETAS),
+        rounds=3,
+        work=10_000,
+    )
+    theirs = race.against(
+        "embo", lambda: [embo_costs(p.copy()) for p in joints[:50]], goal=500, work=50
+    )
+    assert (np.array([curve.cost for curve in curves[:50]]) < np.array(theirs) + 1e-4).all()
+
+
+def test_samples(race):
+    x, y = np.random.default_rng(0).integers(8, size=(2, 10**7))
+    race.ours("10 million integer pairs", lambda: ib.Joint.from_samples(x, y), work=10**7)
+    race.against("embo", lambda: embo.utils.p_joint(x[: 10**6], y[: 10**6]), goal=300, work=10**6)
+
+
+def test_string_samples(race):
+    words = np.array([f"word {number}" for number in range(50)], object)
+    x, y = words[np.random.default_rng(0).integers(50, size=(2, 10**7))]
+    joint = race.ours("10 million string pairs", lambda: ib.Joint.from_samples(x, y), rounds=2)
+    table = race.against("pandas.crosstab", lambda: pd.crosstab(x, y), goal=1)
+    np.testing.assert_allclose(joint.to_array() * 10**7, table)

@@ -23,11 +23,14 @@ def against_yardstick(race, rollouts, goal):
 
 
 def against_open_spiel(race, game, count):
-    state = pyspiel.load_game(
-        "mnk", {"m": game.columns, "n": game.rows, "k": game.k}
-    ).new_initial_state()
-    evaluator = pyspiel.RandomRolloutEvaluator(count, 0)
-    race.against("OpenSpiel", lambda: evaluator.evaluate(state), goal=1, work=count)
+    """Its C++ playouts can be reached only through a search: here, of one simulation."""
+    theirs = pyspiel.load_game("mnk", {"m": game.columns, "n": game.rows, "k": game.k})
+    bot = pyspiel.MCTSBot(
+        theirs, pyspiel.RandomRolloutEvaluator(count, 0), 2, 1, 100, False, 0, False
+    )
+    race.against(
+        "OpenSpiel", lambda: bot.mcts_search(theirs.new_initial_state()), goal=1, work=count
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 import torch
 
 from benches import yardsticks
@@ -53,3 +54,21 @@ def paper_weights():
 def dense_weights(count):
     pool = [agents.untrained(GAME, seed=seed) for seed in range(count)]
     return [{name: torch.tensor(value) for name, value in a.weights.items()} for a in pool]
+
+
+def topic_counts(rows, columns, per_row, topics=80):
+    """Sparse counts in which each row draws most of its words from one topic's."""
+    generator, share = np.random.default_rng(0), columns // topics
+    words = generator.integers(columns, size=(rows, per_row), dtype=np.int32)
+    own = generator.integers(topics, size=(rows, 1), dtype=np.int32) * share + words % share
+    words = np.where(generator.random(words.shape, np.float32) < 0.6, own, words).ravel()
+    starts = np.arange(0, len(words) + 1, per_row, dtype=np.int32)
+    counts = scipy.sparse.csr_array((np.ones(len(words)), words, starts), (rows, columns))
+    counts.sum_duplicates()
+    return counts
+
+
+def newsgroups():
+    if DATA:
+        return scipy.sparse.load_npz(DATA / "newsgroups/counts.npz")
+    return scipy.sparse.csr_matrix(topic_counts(18_845, 3072, 55))

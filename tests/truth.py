@@ -2,6 +2,7 @@
 
 import functools
 
+import numba
 import numpy as np
 import torch
 from scipy.special import entr
@@ -92,3 +93,30 @@ def paper_network(weights, planes):
     x = functional.linear(x.flatten(1), weights["fc1.weight"], weights["fc1.bias"]).relu()
     x = functional.linear(x, weights["outcomes.weight"], weights["outcomes.bias"])
     return x.sigmoid().view(-1, 3, *planes.shape[2:]).numpy()
+
+
+def best_partition_costs(pxy, betas, most_clusters=None):
+    """The least H(T) - beta I(T;Y) over all partitions, by recursion on subsets; -I(T;Y) at inf."""
+    members = (np.arange(2 ** len(pxy))[:, None] >> np.arange(len(pxy))) & 1
+    tables = members @ (pxy / pxy.sum())
+    entropies = entr(tables.sum(axis=1)) / np.log(2)
+    noise = entr(tables).sum(axis=1) / np.log(2) - entropies
+    costs = []
+    for beta in betas:
+        price, weight = (0, 1) if beta == np.inf else (1, beta)
+        least = _cheapest_cover(price * entropies + weight * noise, most_clusters or 0)
+        costs.append(least - weight * noise[-1])
+    return np.array(costs)
+
+
+@numba.njit
+def _cheapest_cover(costs, most):
+    best = costs.copy()
+    for _ in range(most - 1 if most else 1):
+        fewer = best.copy() if most else best
+        for whole in range(1, len(costs)):
+            part = (whole - 1) & whole
+            while part:
+                best[whole] = min(best[whole], costs[part] + fewer[whole ^ part])
+                part = (part - 1) & whole
+    return best[-1]

@@ -40,6 +40,20 @@ def one_of(name: str, value: object, options: Collection[str]) -> str:
 
 def numbers(name: str, values: object) -> NDArray[np.float64]:
     """Return `values` as a float64 array of finite numbers, without a copy if it is one."""
+    return _with_range(name, values)[0]
+
+
+def weights(name: str, values: object) -> NDArray[np.float64]:
+    """Return `values` as finite, non-negative numbers that are not all zero, and can be summed."""
+    array, least, most = _with_range(name, values)
+    if least < 0:
+        raise ValueError(f"{name} holds a negative entry ({least:g}): give counts or shares")
+    if most == 0:
+        raise ValueError(f"{name} is empty or all zero: at least one entry must be positive")
+    return array if most < 1e290 else array / most
+
+
+def _with_range(name: str, values: object) -> tuple[NDArray[np.float64], float, float]:
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
@@ -47,19 +61,10 @@ def numbers(name: str, values: object) -> NDArray[np.float64]:
         array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be a regular array of real numbers: {error}") from None
-    if not np.isfinite(array).all():
+    least, most = (array.min(), array.max()) if array.size else (0.0, 0.0)
+    if not (math.isfinite(least) and math.isfinite(most)):
         raise ValueError(f"{name} holds NaN or infinity: remove or replace those entries")
-    return array
-
-
-def weights(name: str, values: object) -> NDArray[np.float64]:
-    """Return `values` as finite, non-negative numbers that are not all zero."""
-    array = numbers(name, values)
-    if array.size and array.min() < 0:
-        raise ValueError(f"{name} holds a negative entry ({array.min():g}): give counts or shares")
-    if not array.any():
-        raise ValueError(f"{name} is empty or all zero: at least one entry must be positive")
-    return array
+    return array, least, most
 
 
 def frozen(array: ArrayT) -> ArrayT:

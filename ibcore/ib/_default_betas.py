@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from ibcore._core.runner import Runner
 from ibcore.ib import _frontier
 from ibcore.ib._points import CAPPED, INFORMATIVENESS, Points, concatenate
+from ibcore.ib._settings import MAX_BETA
 from ibcore.ib._solver import Solver
 
-MAX_BETA = 1e12
 SATURATED = 0.999  # of I(X;Y)
 
 _PER_DECADE = 4
@@ -26,7 +26,7 @@ def cover(solver: Solver, runner: Runner) -> tuple[NDArray[np.float64], Points]:
     points = _frontier.envelope(solver, runner, betas, _frontier.trace(solver, runner, betas))
     betas, points = (
         np.append(betas, 1.0),
-        concatenate([points, solver.extremes().take(np.array([0]))]),
+        concatenate([points, solver.extremes.take(np.array([0]))]),
     )
     for _ in range(_MOST_ROUNDS):
         betas, points = _trimmed(betas, points)

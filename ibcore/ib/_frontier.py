@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core.runner import Runner
-from ibcore.ib._points import CAPPED, CONVERGED, ITERATIONS, Points, cluster_count, concatenate
+from ibcore.ib._binary import SortedRows
+from ibcore.ib._points import CONVERGED, Points, cluster_count, concatenate
 from ibcore.ib._solver import Chain, Solver
+from ibcore_ext.ib.envelope import best_points
 
 _CHAIN_WORK = 2**20  # multiplications in an iteration below which one chain is fastest
 _WORTH_POLISHING = 2e-5  # nats
@@ -38,22 +40,15 @@ def envelope(solver: Solver, runner: Runner, betas: NDArray[np.float64], own: Po
 
     Where a point is clearly beaten, the winner is first improved at that beta.
     """
-    pool = concatenate([solver.extremes(), own])
-    winners = pool.take(pool.best(betas, solver.alpha))
-    gaps = own.costs(betas, solver.alpha) - winners.costs(betas, solver.alpha)
-    beaten = [
-        place
-        for place in np.flatnonzero(gaps > _WORTH_POLISHING).tolist()
-        if cluster_count(winners.sources[place]) <= solver.limit
-    ]
-    if beaten:
-        polished = restart(solver, runner, betas[beaten], winners.take(np.array(beaten)))
-        pool = concatenate([pool, polished])
-        winners = pool.take(pool.best(betas, solver.alpha))
+    pool = concatenate([solver.extremes, own])
+    best, beaten = best_points(pool.figures, betas, solver.alpha, _WORTH_POLISHING)
+    if beaten := [at for at in beaten if cluster_count(pool.sources[best[at]]) <= solver.limit]:
+        polished = restart(solver, runner, betas[beaten], pool.take(best[beaten]))
+        pool = concatenate([solver.extremes, polished, own])
+        best, _ = best_points(pool.figures, betas, solver.alpha, _WORTH_POLISHING)
+    winners = pool.take(best)
     # What the search at a beta went through stays with that beta, whichever encoder won.
-    winners.figures[:, ITERATIONS] = own.figures[:, ITERATIONS]
-    winners.figures[:, CAPPED] = own.figures[:, CAPPED]
-    winners.figures[:, CONVERGED] *= own.figures[:, CONVERGED]
+    winners.figures[:, CONVERGED:] = own.figures[:, CONVERGED:]
     return winners
 
 
@@ -66,7 +61,7 @@ def _restarts(betas: NDArray[np.float64], starts: Points, limit: float = np.inf)
 
 def _chains(solver: Solver, betas: NDArray[np.float64]) -> list[Chain]:
     """Cut the betas into chains. Each pays for a cold start, and can have a thread of its own."""
-    if solver.work < _CHAIN_WORK:
+    if solver.work < _CHAIN_WORK or (solver.alpha == 0 and SortedRows.applies(solver.rows)):
         return [Chain(betas)]
     count = 2 * int(len(betas) ** 0.5 / 4) if not solver.is_large else len(betas) // 16
     return [Chain(part) for part in np.array_split(betas, max(count, 1))]

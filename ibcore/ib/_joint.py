@@ -2,13 +2,14 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from ibcore_ext.ib.rows import distinct_rows
 from numpy.typing import NDArray
 
-from ibcore._core import checks
+from ibcore._core import checks, seeds
+from ibcore_ext.ib.rows import Rows, distinct_rows
 
 BITS = 1 / math.log(2)
 """Bits in a nat. Kernels work in nats, and everything public is in bits."""
@@ -26,19 +27,78 @@ class Joint:
     the results. It is copied and checked once, which saves time when it is solved repeatedly.
     """
 
+    shape: tuple[int, int]
+    px: NDArray[np.float64]
+    """p(x)."""
+    x_labels: Any = None
+    """What the rows stand for, as a pandas Index, or None if they only have numbers."""
+    y_labels: Any = None
+    """The same for the columns."""
+    n_samples: int | None = None
+    """The number of pairs, if the joint was counted from samples."""
+
     def __init__(self, pxy: Any) -> None:
-        self.x_labels: Any = None
-        """What the rows stand for, as a pandas Index, or None if they only have numbers."""
-        self.y_labels: Any = None
-        """The same for the columns."""
-        if _is_instance(pxy, "pandas", "DataFrame"):
+        width, *layout = _laid_out(pxy)
+        self._adopt(*distinct_rows(*layout, width))
+        if "pandas" in sys.modules and isinstance(pxy, sys.modules["pandas"].DataFrame):
             self.x_labels, self.y_labels = pxy.index, pxy.columns
-        self.shape, *layout = _laid_out(pxy)
-        rows, shares, groups = distinct_rows(*layout, self.shape[1])
-        self.px: NDArray[np.float64] = checks.frozen(shares)
-        """p(x)."""
-        self._rows = rows
+
+    def _adopt(self, rows: Rows, px: NDArray[np.float64], groups: NDArray[np.intc]) -> None:
+        self._rows, self.px, self.shape = rows, checks.frozen(px), (len(px), rows.width)
         self._groups = groups  # each x's place among the distinct rows, or -1 if p(x) is zero
+
+    @classmethod
+    def from_samples(cls, x: Any, y: Any, *, window_x: int = 1, window_y: int = 1) -> "Joint":
+        """Count paired samples of any hashable type.
+
+        With windows, X is the past word x[t - window_x + 1 : t + 1] and Y the future word
+        y[t : t + window_y], as in embo. Only the words that occur are stored, in sorted order.
+        """
+        return cls.from_trials([x], [y], window_x=window_x, window_y=window_y)
+
+    @classmethod
+    def from_trials(
+        cls, xs: Sequence[Any], ys: Sequence[Any], *, window_x: int = 1, window_y: int = 1
+    ) -> "Joint":
+        """Count like `from_samples` over several trials. No window crosses from one to the next."""
+        from ibcore.ib._samples import count_words
+
+        counts, x_labels, y_labels = count_words(xs, ys, window_x, window_y)
+        joint = cls(counts)
+        joint.x_labels, joint.y_labels, joint.n_samples = x_labels, y_labels, int(counts.sum())
+        return joint
+
+    def shuffled(self, *, seed: int = 0) -> "Joint":
+        """Return the joint of the same samples paired at random: all its information is chance."""
+        from ibcore.ib._samples import shuffled_counts
+
+        if self.n_samples is None:
+            raise ValueError("only a joint from samples can be shuffled: use Joint.from_samples")
+        x_counts, y_counts = (np.rint(p * self.n_samples).astype(int) for p in (self.px, self.py))
+        joint = Joint(shuffled_counts(x_counts, y_counts, seeds.generator(seed, "shuffle")))
+        joint.x_labels, joint.y_labels = self.x_labels, self.y_labels
+        return joint
+
+    def to_array(self) -> NDArray[np.float64]:
+        """Return p(x, y) as a dense array."""
+        if math.prod(self.shape) > MAX_ENTRIES:
+            raise ValueError(f"the joint has more than {MAX_ENTRIES:,} entries: keep it sparse")
+        rows = self._conditional()[self._groups]
+        return self.px[:, None] * (rows.toarray() if self._rows.is_sparse else rows)
+
+    def _conditional(self) -> Any:
+        """Return p(y|x) of the distinct rows, dense or sparse, without a copy."""
+        _, values, starts, columns = self._rows.arrays
+        if not self._rows.is_sparse:
+            return values.reshape(-1, self._rows.width)
+        import scipy.sparse
+
+        return scipy.sparse.csr_array((values, columns, starts), (self._rows.count, self.shape[1]))
+
+    @property
+    def py(self) -> NDArray[np.float64]:
+        """p(y)."""
+        return self._rows.py
 
     @property
     def information(self) -> float:
@@ -66,14 +126,10 @@ def as_joint(pxy: Any) -> Joint:
     return pxy if isinstance(pxy, Joint) else Joint(pxy)
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
-    """Test for a library's type without paying to import the library."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-
-def _laid_out(pxy: Any) -> tuple[tuple[int, int], NDArray, NDArray, NDArray]:
-    """Return the shape, values, row starts and columns. Content alone decides dense or sparse."""
-    is_sparse = any(_is_instance(pxy, "scipy.sparse", kind) for kind in ("sparray", "spmatrix"))
+def _laid_out(pxy: Any) -> tuple[int, NDArray, NDArray, NDArray]:
+    """Return the width, values, row starts and columns. Content alone decides dense or sparse."""
+    # A library that is not imported yet cannot have made `pxy`, and is slow to import.
+    is_sparse = "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(pxy)
     if not is_sparse and not hasattr(pxy, "shape"):
         pxy = checks.numbers("pxy", pxy)
     if len(pxy.shape) != 2:
@@ -91,10 +147,10 @@ def _laid_out(pxy: Any) -> tuple[tuple[int, int], NDArray, NDArray, NDArray]:
         pxy = _canonical(pxy)
         if size > _SPARSE_SIZE and pxy.nnz < _SPARSE_SHARE * size:
             starts, columns = pxy.indptr.astype(np.int64), pxy.indices.astype(np.intc, copy=False)
-            return (count, width), _summable(pxy.data), starts, columns
+            return width, np.ascontiguousarray(pxy.data), starts, columns
         pxy = pxy.toarray()
     starts = np.arange(0, size + 1, width, dtype=np.int64)
-    return (count, width), _summable(pxy.ravel()), starts, np.arange(width, dtype=np.intc)
+    return width, pxy.ravel(), starts, np.arange(width, dtype=np.intc)
 
 
 def _canonical(table: Any) -> Any:
@@ -110,8 +166,3 @@ def _canonical(table: Any) -> Any:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
     return matrix
-
-
-def _summable(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    largest = values.max()
-    return np.ascontiguousarray(values if largest < 1e290 else values / largest)

@@ -1,5 +1,6 @@
 """The solvers' results in their compact form, before they become a `Curve`."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -7,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The columns of `Points.figures`. Information is in nats.
-COMPLEXITY, INFORMATIVENESS, ENTROPY, CONVERGED, ITERATIONS, MADE_AT, CAPPED = range(7)
-
-_BLOCK = 2**20
+COMPLEXITY, INFORMATIVENESS, ENTROPY, MADE_AT, CONVERGED, ITERATIONS, CAPPED = range(7)
+FIGURES = 7
 
 
 class Points(NamedTuple):
@@ -24,7 +24,9 @@ class Points(NamedTuple):
 
     def take(self, places: NDArray[np.intp]) -> "Points":
         """Return the points at these places."""
-        return Points(self.figures[places], [self.sources[place] for place in places.tolist()])
+        return Points(
+            self.figures.take(places, 0), [*map(self.sources.__getitem__, places.tolist())]
+        )
 
     def price(self, alpha: float) -> NDArray[np.float64]:
         """Return H(T) - alpha H(T|X), the part of the cost that beta does not multiply."""
@@ -34,22 +36,13 @@ class Points(NamedTuple):
         """Return each point's cost at its own one of `betas`."""
         return self.price(alpha) - betas * self.figures[:, INFORMATIVENESS]
 
-    def best(self, betas: NDArray[np.float64], alpha: float) -> NDArray[np.intp]:
-        """Return the place of the point with the least cost at each beta; the first, in a tie."""
-        price, information = self.price(alpha), self.figures[:, INFORMATIVENESS]
-        best, step = np.empty(len(betas), np.intp), max(1, _BLOCK // len(price))
-        for start in range(0, len(betas), step):
-            block = slice(start, start + step)
-            (price - betas[block, None] * information).argmin(axis=1, out=best[block])
-        return best
-
 
 def concatenate(parts: Iterable[Points]) -> Points:
     """Join points end to end."""
     whole: Sequence[Points] = list(parts)
     if len(whole) == 1:
         return whole[0]
-    sources = [source for part in whole for source in part.sources]
+    sources = [*itertools.chain.from_iterable(part.sources for part in whole)]
     return Points(np.concatenate([part.figures for part in whole]), sources)
 
 

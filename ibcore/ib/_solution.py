@@ -1,17 +1,22 @@
 """One encoder, with its figures."""
 
 import functools
+import math
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
-from ibcore_ext.ib.pulse import Pulse
-from ibcore_ext.ib.step import Step
 from numpy.typing import NDArray
 
 from ibcore._core import checks
 from ibcore._core.runner import Runner, checkpoint
-from ibcore.ib._joint import MAX_ENTRIES, Joint
-from ibcore.ib._points import cluster_count
+from ibcore.ib._joint import BITS, MAX_ENTRIES, Joint
+from ibcore.ib._points import CAPPED, CONVERGED, ENTROPY, MADE_AT, Points, cluster_count
+from ibcore_ext.ib.pulse import Pulse
+from ibcore_ext.ib.step import Step
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +88,24 @@ class Solution:
             table = self._apply()
         return table / table.sum(axis=1, keepdims=True)
 
+    def assignments(self) -> "pd.DataFrame":
+        """Return each x's probability and likeliest cluster, by the joint's labels."""
+        import pandas as pd
+
+        return pd.DataFrame({"p": self.joint.px, "cluster": self.labels}, self.joint.x_labels)
+
+    def encoder_frame(self) -> "pd.DataFrame":
+        """Return `encoder` with the joint's labels on its rows."""
+        import pandas as pd
+
+        return pd.DataFrame(self.encoder, self.joint.x_labels).rename_axis(columns="cluster")
+
+    def decoder_frame(self) -> "pd.DataFrame":
+        """Return `decoder` with the joint's labels on its columns."""
+        import pandas as pd
+
+        return pd.DataFrame(self.decoder, columns=self.joint.y_labels).rename_axis(index="cluster")
+
     def _apply(self, **outputs: NDArray) -> NDArray[np.float64]:
         """Return q(t, y) of a soft encoder, and fill in the outputs asked for."""
         with Runner(1):
@@ -95,3 +118,16 @@ class Solution:
                 f"the {name} would have {side:,} x {self.n_clusters:,} entries, over the limit of "
                 f"{MAX_ENTRIES:,}: use `labels`, or solve with a smaller max_clusters"
             )
+
+
+def solution_at(joint: Joint, alpha: float, beta: float, points: Points, place: int) -> Solution:
+    """Return one of the points as the solution at this beta."""
+    point = points.take(np.array([place]))
+    figures = point.figures[0].tolist()
+    complexity, informativeness, entropy = (nats * BITS for nats in figures[: ENTROPY + 1])
+    cost = (
+        point.costs(np.array([beta]), alpha).item() * BITS if beta < math.inf else -informativeness
+    )
+    flags = bool(figures[CONVERGED]), bool(figures[CAPPED])
+    source = point.sources[0], figures[MADE_AT]
+    return Solution(joint, beta, alpha, complexity, informativeness, entropy, cost, *flags, *source)

@@ -5,27 +5,35 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import seeds
+from ibcore._core.runner import Runner, checkpoint
+from ibcore.ib._binary import SortedRows
+from ibcore.ib._joint import BITS
+from ibcore.ib._points import CAPPED, CONVERGED, ENTROPY, FIGURES, Points, cluster_count
+from ibcore.ib._settings import Settings
 from ibcore_ext.ib.hard import Search
 from ibcore_ext.ib.pulse import Pulse
 from ibcore_ext.ib.rows import Rows
 from ibcore_ext.ib.soft import Annealer
 from ibcore_ext.ib.step import Step
-from numpy.typing import NDArray
-
-from ibcore._core import checks, seeds
-from ibcore._core.runner import Runner, checkpoint
-from ibcore.ib._joint import BITS
-from ibcore.ib._points import CAPPED, CONVERGED, ENTROPY, MADE_AT, Points, cluster_count
+from ibcore_ext.ib.tables import measure_labels
 
 MAX_CLUSTERS = 8192
 MAX_TABLE = 2**26  # clusters x columns
 
 _IDENTITY_ROWS = 1024  # with more distinct rows than this, clusters grow from one instead
-_SPREAD_WORK = 2**27  # multiplications in an iteration that make it worth spreading over threads
+# Work is counted in the multiplications of one product, or of one pass over the rows.
+_SPREAD_WORK = 2**27  # from here on, an iteration is spread over threads
+_CHUNK_WORK = 2**24
 _MOST_CHUNKS = 16
-_SEARCH_WORK = 2**16  # the same, below which there is time to look for better optima
-_KICK_WORK = 2**21  # what the kicks at one beta may cost, in multiplications a pass
-_MOST_KICKS = 48
+_SEARCH_WORK = 2**16  # below this, there is time to look for better soft optima
+_KICK_WORK = 2**21  # what the kicks at one beta may cost
+_MOST_KICKS = 64
+
+Report = tuple[NDArray[np.float64], list[NDArray]]  # the fields of `Points`
+Pass = Callable[[NDArray, NDArray, float, float], tuple[NDArray[np.float64], float]]
 
 
 class Chain(NamedTuple):
@@ -37,109 +45,105 @@ class Chain(NamedTuple):
 
 
 class Solver:
-    """A joint's rows with checked settings. It is picklable, so chains can be solved anywhere."""
+    """A joint's rows, with settings for about so many `betas`. Chains can be solved anywhere."""
 
-    def __init__(
-        self,
-        rows: Rows,
-        *,
-        alpha: float = 1.0,
-        max_clusters: int | None = None,
-        tolerance: float | None = None,
-        max_iterations: int = 5000,
-        seed: int = 0,
-        device: str = "cpu",
-        threads: int | None = None,
-        betas: int = 30,
-    ) -> None:
-        self.rows, self.alpha = rows, checks.real("alpha", alpha, 0, 1)
-        self.limit = _limit(rows, max_clusters)
-        self.allows_identity = max_clusters is None or self.limit == rows.count
-        if tolerance is None:  # a small job can afford many more digits than a large one
-            tolerance = min(2e-16 * (rows.entries * min(betas, 30)) ** 2, 3e-6)
-        self.tolerance = checks.real("tolerance", tolerance, 0, 1) / BITS
-        self.max_iterations = checks.integer("max_iterations", max_iterations, 1, 10**9)
-        self.stream = int(seeds.stream(seed, "ib"))
-        self.device, self.threads = checks.device(device), threads
+    def __init__(self, rows: Rows, settings: Settings, betas: int) -> None:
+        self.rows, self.settings, self.alpha = rows, settings, settings.alpha
+        self.limit = _limit(rows, settings.max_clusters)
         self.work = rows.entries * self.limit
         self.is_large = self.work >= _SPREAD_WORK
+        self.fits_identity = rows.count <= min(_IDENTITY_ROWS, MAX_TABLE // 8 // rows.width)
+        tolerance = settings.tolerance
+        if tolerance is None:  # a small job can afford many more digits than a large one
+            tolerance = min(1e-15 * (rows.entries * min(betas, 30)) ** 2, 3e-6)
+        stream = _stream(settings.seed)
+        self._stopping = self.limit, tolerance / BITS, settings.max_iterations, stream
 
+    @functools.cached_property
     def extremes(self) -> Points:
-        """Return the single cluster and, if it is allowed, the identity."""
-        rows = self.rows
-        figures = np.zeros((1 + self.allows_identity, CAPPED + 1))
-        figures[:, CONVERGED], figures[0, CAPPED] = True, self.limit == 1 < rows.count
-        sources = [np.zeros(rows.count, np.intc)]
-        if self.allows_identity:
-            figures[1, : ENTROPY + 1] = rows.entropy, rows.information, rows.entropy
+        """The single cluster and, if `max_clusters` allows it, the identity."""
+        rows, sources = self.rows, [np.zeros(self.rows.count, np.intc)]
+        figures = np.zeros((2, FIGURES))
+        figures[:, CONVERGED] = True
+        figures[1, : ENTROPY + 1] = rows.entropy, rows.information, rows.entropy
+        if self.settings.max_clusters is None or self.limit == rows.count:
             sources.append(np.arange(rows.count, dtype=np.intc))
-        return Points(figures, sources)
+        return Points(figures[: len(sources)], sources)
 
     def solve(self, chain: Chain) -> Points:
         """Return a point for each beta of the chain."""
-        betas, start = np.ascontiguousarray(chain.betas), chain.start
-        if chain.hard or self.alpha == 0:
-            report, sources = self._hard(betas, start, checkpoint)
+        betas, limit = np.ascontiguousarray(chain.betas), self.limit
+        if self.alpha and not chain.hard:
+            figures, sources = self._soft(betas, chain.start)
+        elif betas[0] < np.inf and SortedRows.applies(self.rows):
+            figures, sources = self._binary(betas)
+            limit = self.settings.max_clusters or self.rows.count
         else:
-            report, sources = self._soft(betas, start)
-        figures = np.zeros((len(betas), CAPPED + 1))
-        figures[:, :MADE_AT], figures[:, MADE_AT] = report, betas
-        if self.limit < self.rows.count:
-            figures[:, CAPPED] = [cluster_count(source) >= self.limit for source in sources]
+            figures, sources = self._hard(betas, chain.start)
+        if limit < self.rows.count:
+            figures[:, CAPPED] = [cluster_count(source) >= limit for source in sources]
         return Points(figures, sources)
 
     def _hard(
-        self, betas: NDArray[np.float64], start: NDArray | None, pulse: Callable[[int], None]
-    ) -> tuple[NDArray[np.float64], list[NDArray]]:
-        grow = start is None and not self._fits_identity()
+        self, betas: NDArray[np.float64], start: NDArray | None, quiet: bool = False
+    ) -> Report:
+        grow = start is None and not self.fits_identity
         if start is None:
             start = np.arange(self.rows.count, dtype=np.intc) * (not grow)
         kicks = min(_MOST_KICKS, _KICK_WORK // (self.work + 256 * self.rows.count))
-        search = Search(
-            self.rows, self.limit, self.tolerance, self.max_iterations, self.stream, pulse
-        )
-        return search.run(betas, start, grow, kicks)
+        pulse = (lambda done: checkpoint()) if quiet else checkpoint
+        return Search(self.rows, *self._stopping, pulse).run(betas, start, grow, kicks)
 
-    def _soft(
-        self, betas: NDArray[np.float64], start: NDArray | None
-    ) -> tuple[NDArray[np.float64], list[NDArray]]:
+    def _binary(self, betas: NDArray[np.float64]) -> Report:
+        """Solve exactly; where that takes too many clusters, search from the best that fit."""
+        ordered = SortedRows(self.rows)
+        sources = ordered.at_betas(betas, self.settings.threads)
+        report = np.array(
+            [(*measure_labels(self.rows, labels), 0, True, 1, False) for labels in sources]
+        )
+        most = self.settings.max_clusters or self.rows.count
+        if over := [place for place, labels in enumerate(sources) if cluster_count(labels) > most]:
+            start = ordered.with_clusters(most, self.settings.threads)
+            report[over], found = self._hard(betas[over], start, quiet=True)
+            for place, labels in zip(over, found, strict=True):
+                sources[place] = labels
+        checkpoint(len(betas))
+        return report, sources
+
+    def _soft(self, betas: NDArray[np.float64], start: NDArray | None) -> Report:
         rows, grow = self.rows, False
-        is_ordinary = self.alpha == 1 and self.limit == rows.count and start is None
-        search = not is_ordinary and rows.entries * rows.count < _SEARCH_WORK
-        if start is None and not self._fits_identity():
-            start, grow = np.zeros(rows.count, np.intc), True
+        # Annealed from the identity, the plain IB needs no search: it only ever loses clusters.
+        is_plain = self.alpha == 1 and self.limit == rows.count and start is None
+        search = not is_plain and rows.entries * rows.count < _SEARCH_WORK
+        if start is None and not self.fits_identity:
+            start, grow = self._hard(betas[:1], None, quiet=True)[1][0], True
         elif start is None and self.limit < rows.count:
-            start = self._hard(np.array([np.inf]), None, lambda done: checkpoint())[1][0]
-        if start is not None:
-            start = (
-                start.astype(float) if start.ndim == 2 else rows.table(start, cluster_count(start))
-            )
-        settings = rows, self.alpha, self.limit, self.tolerance, self.max_iterations, self.stream
-        if not self.is_large and self.device == "cpu":
-            return Annealer(*settings, checkpoint).run(betas, start, grow, search)
-        with Runner(self.threads) as runner:
-            return Annealer(*settings, checkpoint, self._pass(runner)).run(
-                betas, start, grow, search
-            )
+            start = self._hard(np.array([np.inf]), None, quiet=True)[1][0]
+        if start is not None and start.ndim == 1:
+            start = rows.table(start, cluster_count(start))
+        table = None if start is None else start.astype(np.float64, order="C", copy=False)
+        annealer = functools.partial(Annealer, rows, self.alpha, *self._stopping, checkpoint)
+        if self.settings.device == "cpu" and not self.is_large:
+            return annealer().run(betas, table, grow, search)
+        with Runner(self.settings.threads) as runner:
+            return annealer(self._pass(runner)).run(betas, table, grow, search)
 
-    def _fits_identity(self) -> bool:
-        return (
-            self.rows.count <= _IDENTITY_ROWS
-            and self.rows.count * self.rows.width <= MAX_TABLE // 8
-        )
+    def _pass(self, runner: Runner) -> Pass:
+        """Return what makes an iteration's pass over the rows, in place of the annealer."""
+        if self.settings.device == "cpu":
+            return functools.partial(spread_pass, self.rows, runner)
+        from ibcore.ib._torch import TorchPass
 
-    def _pass(self, runner: Runner) -> Callable[..., tuple[NDArray[np.float64], float]]:
-        """Return what makes an iteration's pass over the rows of a large problem."""
-        return functools.partial(_spread_pass, self.rows, runner)
+        return TorchPass(self.rows, self.limit, self.settings.device)
 
 
-def _spread_pass(
+def spread_pass(
     rows: Rows, runner: Runner, bias: NDArray, weights: NDArray, beta: float, alpha: float
 ) -> tuple[NDArray[np.float64], float]:
     """Pass over chunks of rows on the runner's threads, and add up their parts in order."""
-    # Each chunk returns a whole table, so it must have many more entries than a row of that.
-    most = min(4 * rows.entries * len(bias) // _SPREAD_WORK, rows.entries // (256 * rows.width))
-    chunks = 2 ** max(min(most, _MOST_CHUNKS, rows.count), 1).bit_length() // 2
+    # Each chunk returns a whole table, so it must hold many times the entries of one row of that.
+    most = min(rows.entries * len(bias) // _CHUNK_WORK, rows.entries // (64 * rows.width))
+    chunks = 2 ** max(min(most, _MOST_CHUNKS), 1).bit_length() // 2
     edges = [rows.count * chunk // chunks for chunk in range(chunks + 1)]
 
     def absorb(chunk: int) -> tuple[NDArray[np.float64], float]:
@@ -155,13 +159,18 @@ def _spread_pass(
     return image, spread
 
 
+@functools.lru_cache(maxsize=16)
+def _stream(seed: int) -> int:
+    return int(seeds.stream(seed, "ib"))
+
+
 def _limit(rows: Rows, max_clusters: int | None) -> int:
     """Return the most clusters that the iteration may use."""
     fitting = min(MAX_CLUSTERS, MAX_TABLE // rows.width)
     if max_clusters is None:
         affordable = _IDENTITY_ROWS if rows.count <= _IDENTITY_ROWS else 2**28 // rows.entries
         return min(rows.count, fitting, max(256, min(affordable, 2048)))
-    limit = min(checks.integer("max_clusters", max_clusters, 1), rows.count)
+    limit = min(max_clusters, rows.count)
     if limit > fitting:
         raise ValueError(
             f"{limit:,} clusters over {rows.width:,} columns need too much memory: "

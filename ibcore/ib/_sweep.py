@@ -1,24 +1,23 @@
-"""Solving at one beta, or along a curve."""
+"""Solving at one beta, along a curve, or for many joints."""
 
+import functools
+import math
+from collections.abc import Iterable, Iterator, Sized
 from concurrent.futures import Executor
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ibcore._core import checks
 from ibcore._core.progress import Progress
-from ibcore._core.runner import Runner
-from ibcore.ib import _default_betas, _frontier
+from ibcore._core.runner import Runner, checkpoint
+from ibcore.ib import _plan
 from ibcore.ib._curve import Curve
-from ibcore.ib._default_betas import MAX_BETA
 from ibcore.ib._joint import as_joint
-from ibcore.ib._points import Points, concatenate
+from ibcore.ib._settings import MAX_BETA, Settings, checked_betas
 from ibcore.ib._solution import Solution
-from ibcore.ib._solver import Solver
 
-MAX_BETAS = 20_000
-_NO_INFORMATION = 1e-14  # nats: no more than rounding
+_ENTRIES_PER_TASK = 2**12
 
 
 def sweep(
@@ -41,25 +40,15 @@ def sweep(
     Without `betas`, they are chosen to cover the curve evenly from its first split to saturation.
 
     An iteration has converged when it lowers the cost by less than `tolerance` bits; the default
-    rises with the size of the job, to 3e-6.
+    rises with the size of the job, to 3e-6. `device` is where soft iterations run.
     """
-    joint = as_joint(pxy)
-    asked = None if betas is None else checked_betas(betas)
-    solver = Solver(
-        joint._rows,
-        alpha=alpha,
-        max_clusters=max_clusters,
-        tolerance=tolerance,
-        max_iterations=max_iterations,
-        seed=seed,
-        device=device,
-        threads=threads,
-        betas=MAX_BETAS if asked is None else len(asked),
-    )
-    # A large problem spends its threads within each iteration, not on several chains at once.
-    chain_threads = 1 if solver.is_large and solver.alpha and executor is None else threads
-    with Runner(chain_threads, executor=executor, progress=progress, label="Betas") as runner:
-        return Curve(joint, solver.alpha, *solve_betas(solver, runner, asked))
+    settings = Settings(
+        alpha, max_clusters, seed, tolerance, max_iterations, device, threads
+    ).checked()
+    joint, asked = as_joint(pxy), None if betas is None else checked_betas(betas)
+    solver = _plan.solver_for(joint._rows, settings, asked)
+    with _plan.runner_for(solver, executor, progress) as runner:
+        return Curve(joint, settings, *_plan.solve_betas(solver, runner, asked))
 
 
 def solve(pxy: Any, *, beta: float, **options: Any) -> Solution:
@@ -67,32 +56,52 @@ def solve(pxy: Any, *, beta: float, **options: Any) -> Solution:
     return sweep(pxy, betas=[checks.real("beta", beta, 0, MAX_BETA)], **options)[0]
 
 
-def checked_betas(betas: ArrayLike) -> NDArray[np.float64]:
-    """Return a copy of `betas` as a vector."""
-    array = np.array(checks.numbers("betas", betas), ndmin=1)
-    if array.ndim != 1 or not 1 <= len(array) <= MAX_BETAS:
-        raise ValueError(f"betas must list from 1 to {MAX_BETAS:,} numbers, not {array.shape}")
-    if array.min() < 0 or array.max() > MAX_BETA:
-        raise ValueError(f"betas must lie between 0 and {MAX_BETA:g}")
-    return array
+def sweep_many(
+    joints: Iterable[Any],
+    *,
+    betas: ArrayLike | None = None,
+    executor: Executor | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> list[Curve]:
+    """Return the curve that `sweep` gives for each joint, with the joints spread over the threads.
 
-
-def solve_betas(
-    solver: Solver, runner: Runner, asked: NDArray[np.float64] | None
-) -> tuple[NDArray[np.float64], Points]:
-    """Return the betas, as asked or else rising, with a point for each."""
-    can_split = solver.limit > 1 and solver.rows.information > _NO_INFORMATION
-    if asked is None and can_split:
-        betas, points = _default_betas.cover(solver, runner)
-        return betas[::-1], points.take(np.arange(len(betas))[::-1])
-    asked = np.ones(1) if asked is None else asked
-    # Up to beta 1 nothing beats the single cluster, since I(T;Y) is at most I(X;T).
-    falling = np.array(
-        sorted({beta for beta in asked.tolist() if beta > 1 and can_split}, reverse=True)
+    `joints` is an (N, X, Y) array, or any tables or `Joint`s. The options are those of `sweep`.
+    """
+    settings = Settings(**options).checked()
+    task = functools.partial(
+        _sweep_batch, settings, None if betas is None else checked_betas(betas)
     )
-    parts = [solver.extremes()]
-    if len(falling):
-        parts.insert(
-            0, _frontier.envelope(solver, runner, falling, _frontier.trace(solver, runner, falling))
-        )
-    return asked, concatenate(parts).take(np.searchsorted(-falling, -asked))
+    total = len(joints) if isinstance(joints, Sized) else 1
+    with Runner(
+        settings.threads, executor=executor, progress=progress, label="Joints", total=total
+    ) as runner:
+        return [curve for curves in runner.map(task, _batches(joints)) for curve in curves]
+
+
+def _batches(joints: Iterable[Any]) -> Iterator[list[tuple[int, Any]]]:
+    batch, entries = [], 0
+    for place, pxy in enumerate(joints):
+        batch.append((place, pxy))
+        shape = getattr(pxy, "shape", ())
+        entries += max(math.prod(shape), 32) if shape else _ENTRIES_PER_TASK // 16
+        if entries >= _ENTRIES_PER_TASK:
+            yield batch
+            batch, entries = [], 0
+    yield batch
+
+
+def _sweep_batch(
+    settings: Settings, asked: _plan.Betas | None, batch: list[tuple[int, Any]]
+) -> list[Curve]:
+    curves = []
+    with Runner(1, total=1) as runner:  # its own total keeps betas out of the count of joints
+        for place, pxy in batch:
+            try:
+                joint = as_joint(pxy)
+            except (ValueError, TypeError) as error:
+                raise type(error)(f"joints[{place}]: {error}") from None
+            solver = _plan.solver_for(joint._rows, settings, asked)
+            curves.append(Curve(joint, settings, *_plan.solve_betas(solver, runner, asked)))
+    checkpoint(len(batch))
+    return curves

@@ -75,7 +75,7 @@ def _has_header(table: TableFile) -> bool:
             return True
         raise ValueError(
             f'the first cell is "{corner}": make it a number or, if the first row and column are '
-            "labels, say that there are labels for both"
+            "labels, say so (--labels both)"
         )
     if corner and _counts_up(others):
         raise ValueError(_doubt("row", "columns"))
@@ -99,7 +99,7 @@ def _has_index(cells: "pd.DataFrame", first_row: list[str], has_header: bool) ->
     if is_pairs and (to_numbers(cells) % 1 == 0).all():
         raise ValueError(
             "its two columns could be counts or paired samples: "
-            "name the columns of samples, or say which labels a table of counts has"
+            "name the columns (--x, --y), or say which labels the counts have (--labels)"
         )
     return False
 
@@ -121,7 +121,7 @@ def _counts_up(cells: Sequence[str]) -> bool:
 def _doubt(line: str, labelled: str) -> str:
     return (
         f"the first {line} counts up, so it could be data or the labels of the {labelled}: "
-        "say which labels there are (none, rows, columns or both)"
+        "say which labels there are (--labels none, rows, columns or both)"
     )
 
 
@@ -130,6 +130,10 @@ def _labelled(cells: "pd.DataFrame", has_header: bool, has_index: bool) -> "pd.D
 
     body = cells.iloc[:, int(has_index) :]
     index = pd.Index(cells.iloc[:, 0].convert_dtypes(), name=None) if has_index else None
+    if not body.select_dtypes(["number", "bool"]).shape[1] and len(body) > 3:
+        raise ValueError(
+            "it holds words, not counts: if they are samples, name their columns (--x, --y)"
+        )
     return pd.DataFrame(to_numbers(body), index, body.columns if has_header else None)
 
 

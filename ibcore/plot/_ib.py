@@ -1,5 +1,7 @@
 """Figures of IB curves."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,9 +9,18 @@ from matplotlib.figure import Figure
 from ibcore.ib import Curve
 from ibcore.plot import _style
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def information_plane(curve: Curve, *, ax: Axes | None = None) -> Figure:
-    """Draw informativeness against complexity, under the bounds that no encoder can pass."""
+
+def information_plane(
+    curve: Curve, encoders: "pd.DataFrame | None" = None, *, ax: Axes | None = None
+) -> Figure:
+    """Draw informativeness against complexity, under the bounds that no encoder can pass.
+
+    A curve from samples is drawn with its shuffled baseline. `encoders` is a result of
+    `Curve.efficiency`, to mark on the plane.
+    """
     figure, ax = _style.axes(ax, 6.4, 4.4)
     order = np.argsort(curve.beta)
     across, up, ceiling = (
@@ -19,9 +30,16 @@ def information_plane(curve: Curve, *, ax: Axes | None = None) -> Figure:
     )
     width = 1.04 * max(across.max(), ceiling, 1e-9)
     ax.plot([0, ceiling, width], [0, ceiling, ceiling], ":", color=_style.GREY, label="Upper bound")
-    name = {0: "Deterministic IB", 1: "IB"}.get(curve.alpha, f"IB at alpha {curve.alpha:g}")  # type: ignore[call-overload]
+    name = "IB" if curve.alpha == 1 else f"IB at alpha {curve.alpha:g}"
     marker = "o" if len(curve) <= 200 else ""
     ax.plot(across, up, marker=marker, markersize=3.5, color=_style.BLUE, label=name, clip_on=False)
+    if (chance := curve.baseline) is not None:
+        line = chance.complexity, chance.informativeness
+        ax.plot(*line, "--", color=_style.ORANGE, label="Shuffled samples")
+    if encoders is not None:
+        places = encoders["complexity"], encoders["informativeness"]
+        ax.scatter(*places, 18, _style.GREEN, marker="D", label="Your encoders", zorder=3)
+        width = max(width, 1.04 * places[0].max())
     for flags, label, mark in (
         (~curve.converged, "Not converged", "x"),
         (curve.capped, "At the cluster limit", "+"),

@@ -10,16 +10,18 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
+from ibcore_ext.ib cimport tables
 from ibcore_ext.ib.merges cimport Merge, Merges
 from ibcore_ext.ib.partition cimport Partition
 from ibcore_ext.ib.pulse cimport Pulse
 from ibcore_ext.ib.rows cimport Row, Rows
 from ibcore_ext.ib.tables cimport Figures
 
-include "vector.pxi"
+include "../vector.pxi"
 
 cdef double LEAST_GAIN = 1e-12  # per unit of mass: any less could be rounding, and might cycle
 cdef double DOUBTFUL = 0.3  # of the mean margin: rows under it are visited between full passes
+cdef Py_ssize_t NEIGHBOURS = 8  # betas to each side that may take what is found at one
 
 
 @cython.final
@@ -30,12 +32,16 @@ cdef class Search:
     cdef Merges merges
     cdef Rows rows
     cdef Pulse pulse
-    cdef Py_ssize_t limit, max_passes, passes
+    cdef Py_ssize_t limit, max_passes, passes, index, reach
     cdef double tolerance
     cdef uint64_t stream
     cdef bint converged
     cdef vector[float] margins
-    cdef vector[int] saved
+    # For each beta: the best labels so far, their row of the report and their objective.
+    cdef const double[::1] betas
+    cdef int[:, ::1] best
+    cdef double[:, ::1] report
+    cdef vector[double] least
 
     def __init__(self, Rows rows, Py_ssize_t limit, double tolerance, Py_ssize_t max_passes,
                  uint64_t stream, checkpoint):
@@ -47,41 +53,60 @@ cdef class Search:
         """Solve each beta in turn, from labels `start`, which may have more clusters than the limit.
 
         With `grow`, clusters are doubled at the first beta for as long as that helps. At an infinite
-        beta the result has the most information that the limit allows.
+        beta the result has the most information that the limit allows. A beta is done when `kicks`
+        kicks in a row have found nothing better.
 
-        Returns (betas, 5) of I(X;T), I(T;Y), H(T), convergence and passes, and the list of labels.
+        Returns a row for each beta from `tables.report`, and the labels.
         """
-        report, labels = np.empty((len(betas), 5)), np.empty((len(betas), self.rows.count), np.intc)
-        cdef double[:, ::1] report_view = report
-        cdef int[:, ::1] label_view = labels
-        cdef Py_ssize_t index, kick
-        cdef double price
-        cdef Figures figures
+        self.betas, self.report = betas, np.zeros((len(betas), tables.REPORTED))
+        self.best = np.empty((len(betas), self.rows.count), np.intc)
+        self.least.assign(len(betas), INFINITY)
         self.partition = Partition(self.rows, max(self.limit, np.max(start) + 1), self.pulse)
         self.merges = Merges(self.partition, relative=betas[0] < INFINITY)
+        self.reach = NEIGHBOURS if kicks else 0
+        cdef Py_ssize_t index, failures
         with nogil:
             self.partition.assign(&start[0])
             for index in range(betas.shape[0]):
-                price, self.passes = 1 / max(betas[index], 0.5), 0
-                self._descend(price)
-                while grow and index == 0 and self._attempt(price, True):
-                    pass
-                for kick in range(kicks if price < 1 else 0):
-                    self._attempt(price, False)
-                figures = self.partition.measure()
-                report_view[index, 0], report_view[index, 2] = figures.complexity, figures.entropy
-                report_view[index, 1] = figures.informativeness
-                report_view[index, 3], report_view[index, 4] = self.converged, self.passes
-                memcpy(&label_view[index, 0], self.partition.labels.data(),
-                       self.rows.count * sizeof(int))
+                self.index, self.passes, failures = index, 0, 0
+                self._improve()
+                while grow and index == 0 and self.partition.clusters < self.limit:
+                    self._seed(self.partition.clusters)
+                    if not self._improve():
+                        break
+                while failures < kicks:
+                    self._kick(1 / betas[index])
+                    failures = 0 if self._improve() else failures + 1
+                self.report[index, 5] = self.passes
                 self.pulse.beat(0, 1)
         self.pulse.flush()
-        return report, list(labels)
+        return self.report.base, list(self.best.base)
+
+    cdef int _improve(self) except -1 nogil:
+        """Descend, and offer the result to this beta and its neighbours. Return whether it won here.
+
+        Otherwise go back to this beta's best.
+        """
+        cdef Py_ssize_t index, here = self.index
+        cdef double objective
+        cdef bint won = False
+        self._descend(1 / self.betas[here])
+        cdef Figures figures = self.partition.measure()
+        for index in range(max(here - self.reach, 0), min(here + self.reach + 1, self.betas.shape[0])):
+            objective = figures.entropy / self.betas[index] - figures.informativeness
+            if objective < self.least[index] - LEAST_GAIN:
+                self.least[index], won = objective, won or index == here
+                tables.report(&self.report[index, 0], figures, self.betas[index], self.converged,
+                              <Py_ssize_t>self.report[index, 5])
+                memcpy(&self.best[index, 0], self.partition.labels.data(), self.rows.count * sizeof(int))
+        if not won:
+            self.partition.assign(&self.best[here, 0])
+        return won
 
     cdef int _descend(self, double price) except -1 nogil:
         """Merge and move until neither helps."""
         cdef Py_ssize_t stop = self.passes + self.max_passes
-        cdef double least = max(self.tolerance * max(price, 1e-3), 1e-14), before = INFINITY, now
+        cdef double least = max(self.tolerance * (price if price else 1), 1e-14), before = INFINITY, now
         while self.passes < stop:
             self._merge(price)
             now = self._objective(price)
@@ -150,24 +175,6 @@ cdef class Search:
         self.partition.move(x, best)
         return row.mass * (staying - lowest)
 
-    cdef int _attempt(self, double price, bint grow) except -1 nogil:
-        """Kick the partition and descend; go back unless it is better. Return whether it is."""
-        cdef double before = self._objective(price)
-        cdef bint converged = self.converged
-        self.saved = self.partition.labels
-        if grow and self.partition.clusters == self.limit:
-            return False
-        if grow:
-            self._seed(self.partition.clusters)
-        else:
-            self._kick(price)
-        self._descend(price)
-        if self._objective(price) < before - LEAST_GAIN:
-            return True
-        self.partition.assign(self.saved.data())
-        self.converged = converged
-        return False
-
     cdef double _objective(self, double price) noexcept nogil:
         cdef Figures figures = self.partition.measure()
         return price * figures.entropy - figures.informativeness
@@ -182,19 +189,32 @@ cdef class Search:
         return 0
 
     cdef int _kick(self, double price) except -1 nogil:
-        """Merge two random clusters, seed a new one, do both, or scatter some rows."""
-        cdef Py_ssize_t kind = below(&self.stream, 4), count = self.partition.clusters, x, t, _
-        if kind == 3:
-            for _ in range(2 + below(&self.stream, min(self.rows.count // 2, 16))):
-                x = below(&self.stream, self.rows.count)
-                t = below(&self.stream, min(self.partition.clusters + 1, self.limit))
-                if t != self.partition.labels[x]:
-                    self.partition.move(x, t)
-        else:
+        """Make a random change of a random kind."""
+        cdef Py_ssize_t kind = below(&self.stream, 6), count = self.partition.clusters, x, t, _
+        cdef Merge merge
+        if kind < 3:  # merge two random clusters, seed a new one, or both
             if count > 1 and (kind < 2 or count == self.limit):
                 t = 1 + below(&self.stream, count - 1)
                 self.partition.merge(t, below(&self.stream, t))
             if kind > 0:
                 self._seed(1)
-        self._pass(price, False, INFINITY)
+        elif kind < 5 or count < 4:  # scatter a few rows, or all
+            count = min(max(count - 1, 2) + below(&self.stream, 4), self.limit)
+            for _ in range(2 + below(&self.stream, 4) if kind == 3 else 2 * self.rows.count):
+                x = below(&self.stream, self.rows.count)
+                t = min(below(&self.stream, count), self.partition.clusters)
+                if t != self.partition.labels[x]:
+                    self.partition.move(x, t)
+        else:  # three clusters may be better as one although no two are
+            t = 1 + below(&self.stream, count - 1)
+            if below(&self.stream, 2):
+                self.partition.merge(t, below(&self.stream, t))
+            while self.partition.clusters > count - 2 and self.merges.best(INFINITY, &merge):
+                self.merges.apply(merge)
+            return 0
+        # Settling at another price first keeps the change from being undone at once.
+        price *= 1.3 * uniform(&self.stream)
+        for _ in range(3):
+            if self._pass(price, False, INFINITY) == 0:
+                break
         return 0

@@ -2,9 +2,12 @@
 
 cimport cython
 
-from ibcore_ext.ib.rows cimport Row
+import numpy as np
 
-include "vector.pxi"
+from ibcore_ext.ib.pulse cimport Pulse
+from ibcore_ext.ib.rows cimport Row, Rows
+
+include "../vector.pxi"
 
 
 @cython.final
@@ -93,6 +96,24 @@ cdef class Merges:
             self.partition.changed[t] = False
             self.partition.pulse.beat(0)
         return 0
+
+
+def agglomerate(Rows rows, checkpoint):
+    """Merge the rows down to one cluster. Return each step's (cluster, into, I(T;Y) lost)."""
+    cdef Pulse pulse = Pulse(checkpoint)
+    cdef Partition partition = Partition(rows, rows.count, pulse)
+    cdef Merges merges = Merges(partition, relative=False)
+    cdef int[::1] identity = np.arange(rows.count, dtype=np.intc)
+    cdef vector[Merge] steps
+    cdef Merge merge
+    with nogil:
+        partition.assign(&identity[0])
+        while merges.best(INFINITY, &merge):
+            merges.apply(merge)
+            steps.push_back(merge)
+            pulse.beat(0, 1)
+    pulse.flush()
+    return [(merge.cluster, merge.into, merge.key) for merge in steps]
 
 
 cdef inline Py_ssize_t _argmin(const double* values, Py_ssize_t count) noexcept nogil:

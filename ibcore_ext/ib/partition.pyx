@@ -12,9 +12,11 @@ from tables of shape (Y + 1, clusters) whose last row is the mass; `joining` is 
 
 cimport cython
 
+import numpy as np
+
 from ibcore_ext.ib cimport tables
 
-include "vector.pxi"
+include "../vector.pxi"
 
 cdef enum:
     LANES = 8
@@ -156,6 +158,30 @@ cdef class Partition:
             self._refresh(cluster, self.columns.data(), self.width)
         memset(&self.table[last * self.width], 0, self.width * sizeof(double))
         self.mass[last], self.sizes[last], self.clusters = 0, 0, last
+
+
+def nearest_clusters(Rows rows, const int[::1] which, const double[::1] mass,
+                     const double[:, ::1] table, checkpoint):
+    """Return the cluster of `table` that each row `which[i]`, weighing `mass[i]`, joins at least cost."""
+    cdef Py_ssize_t i, t, count = len(table)
+    cdef Partition partition = Partition(rows, count, Pulse(checkpoint))
+    cdef Row row
+    cdef double least, cost
+    labels = np.zeros(len(which), np.intc)
+    cdef int[::1] view = labels
+    with nogil:
+        memcpy(partition.table.data(), &table[0, 0], partition.table.size() * sizeof(double))
+        for t in range(count):
+            partition.mass[t] = sum_of(&table[t, 0], rows.width)
+        for i in range(which.shape[0]):
+            row, least = rows.row(which[i]), INFINITY
+            row.mass = mass[i]
+            for t in range(count):
+                cost = partition.joining(row, t, 0)
+                if cost < least:
+                    view[i], least = t, cost
+            partition.pulse.beat(0)
+    return labels
 
 
 cdef inline real _increase(real n, real log_n, real c, real w, real inverse_w) noexcept nogil:

@@ -5,7 +5,7 @@ from libcpp.unordered_map cimport unordered_map
 
 import numpy as np
 
-include "vector.pxi"
+include "../vector.pxi"
 
 # Smaller entries are dropped, so that no product is denormal.
 cdef double LEAST_WIDE = 1e-140, LEAST_NARROW = 1e-15
@@ -43,6 +43,11 @@ cdef class Rows:
 
     def __reduce__(self):
         return Rows, (*self.arrays, self.width)
+
+    @property
+    def py(self):
+        """A copy of p(y)."""
+        return np.array(<double[:self.width]>self.marginal.data())
 
     def table(self, const int[::1] labels, Py_ssize_t clusters):
         """Return the (clusters, Y) table q(t, y) of a hard clustering."""
@@ -119,7 +124,7 @@ cdef uint64_t _normalise(
         result[i] = values[i] / total
         result[i] = result[i] if result[i] > LEAST_WIDE else 0
         rounded = <uint64_t><int64_t>(result[i] * RESOLUTION + 0.5)
-        key += mix(rounded * (mix(columns[i] + 1) | 1))
+        key += mix(mix(rounded) * (mix(columns[i] + 1) | 1))
     return key
 
 

@@ -17,11 +17,12 @@ from ibcore_ext.ib.rows cimport Rows
 from ibcore_ext.ib.step cimport Setting, Step
 from ibcore_ext.ib.tables cimport Figures, Pairing
 
-include "vector.pxi"
+include "../vector.pxi"
 
 cdef enum:
     MERGE_EVERY = 6  # iterations
     PROBE_STEPS = 6
+    FEWEST_SEEDS = 32
     SPLIT_STEPS = 12  # what the halves of a split get, to find their direction, before any verdict
 
 cdef double DEAD = 1e-25  # the mass of a cluster that no row uses
@@ -51,9 +52,11 @@ cdef class Annealer:
     cdef Py_ssize_t clusters, width, limit, max_iterations, iterations, patience
     cdef uint64_t stream
     cdef vector[double] table, image, last, anchor
-    cdef vector[float] kept
+    cdef object kept  # the generating tables so far, end to end, with `room` for so many rows
+    cdef float* kept_entries
+    cdef Py_ssize_t room
     cdef Figures figures
-    cdef bint converged
+    cdef bint converged, was_quick
 
     def __init__(self, Rows rows, double alpha, Py_ssize_t limit, double tolerance,
                  Py_ssize_t max_iterations, uint64_t stream, checkpoint, elsewhere=None):
@@ -68,41 +71,59 @@ cdef class Annealer:
         With `grow`, clusters are split at the first beta for as long as that helps. With `search`,
         every beta looks for a better optimum nearby.
 
-        Returns (betas, 5) of I(X;T), I(T;Y), H(T), convergence and iterations, and the list of
-        generating tables, in float32.
+        Returns a row for each beta from `tables.report`, and the generating tables, in float32.
         """
         cdef Py_ssize_t index, count = len(betas)
-        report = np.zeros((count, 5))
+        report = np.zeros((count, tables.REPORTED))
         cdef double[:, ::1] report_view = report
         cdef vector[Py_ssize_t] ends = [0]
-        cdef bint quick = False, changed
+        self.room = 0
         self._start(start)
         with nogil:
             for index in range(count):
-                self.iterations, changed = 0, False
-                if index:
-                    self._predict(&betas[0], index)
-                if self.clusters > 1 or not index or search:
-                    self._settle(betas[index], quick)
-                quick = self.iterations <= 1
-                while grow and index == 0 and self.clusters < self.limit and self._try_splits(betas[0]):
-                    changed = True
-                while search and self._search(betas[index]):
-                    changed = True
-                if changed or not index:
-                    self.anchor = self.image
-                report_view[index, 0] = self.figures.complexity
-                report_view[index, 1] = self.figures.informativeness
-                report_view[index, 2] = self.figures.entropy
-                report_view[index, 3], report_view[index, 4] = self.converged, self.iterations
+                self._solve(&betas[0], index, grow and index == 0, search)
+                tables.report(&report_view[index, 0], self.figures, betas[index], self.converged,
+                              self.iterations)
+                self._keep(ends.back(), count - index)
                 ends.push_back(ends.back() + self.clusters)
-                self.kept.insert(self.kept.end(), self.table.begin(), self.table.end())
                 self.pulse.beat(0, 1)
         self.pulse.flush()
-        kept = np.empty((self.kept.size() // self.width, self.width), np.float32)
-        cdef float[:, ::1] kept_view = kept
-        memcpy(&kept_view[0, 0], self.kept.data(), self.kept.size() * sizeof(float))
-        return report, [kept[ends[index]:ends[index + 1]] for index in range(count)]
+        self.kept.resize((ends.back(), self.width), refcheck=False)
+        return report, [self.kept[ends[index]:ends[index + 1]] for index in range(count)]
+
+    cdef int _solve(self, const double* betas, Py_ssize_t index, bint grow, bint search) except -1 nogil:
+        cdef bint changed = index == 0
+        self.iterations = 0
+        if index and self.clusters == 1 and not search:
+            return 0  # one cluster stays one at any lower beta
+        if index:
+            self._predict(betas, index)
+        self._settle(betas[index], index and self.was_quick)
+        while grow and self.clusters < self.limit and self._try_growing(betas[index]):
+            pass
+        while search and self._search(betas[index]):
+            changed = True
+        if changed:
+            self.anchor = self.image
+        return 0
+
+    cdef int _keep(self, Py_ssize_t row, Py_ssize_t to_come) except -1 nogil:
+        """Copy `table` into `kept` from this row on, making room for as many more like it."""
+        cdef Py_ssize_t i
+        if row + self.clusters > self.room:
+            with gil:
+                self._make_room(row, row + to_come * self.clusters)
+        for i in range(self.clusters * self.width):
+            self.kept_entries[row * self.width + i] = self.table[i]
+        return 0
+
+    cdef int _make_room(self, Py_ssize_t used, Py_ssize_t room) except -1:
+        kept = np.empty((room, self.width), np.float32)
+        cdef float[:, ::1] view = kept
+        if used:
+            kept[:used] = self.kept[:used]
+        self.kept, self.kept_entries, self.room = kept, &view[0, 0], room
+        return 0
 
     cdef int _resize(self, Py_ssize_t clusters) except -1 nogil:
         self.clusters = clusters
@@ -137,7 +158,7 @@ cdef class Annealer:
         cdef Py_ssize_t steps = 0, run = 0, size
         cdef double residual = INFINITY, previous, tolerance = self._tolerance(beta)
         cdef bint done, pair, parting, must_be_exact = NARROW_NOISE * beta * beta > tolerance
-        cdef bint pairing_is_due = fabs(beta - self.paired_at) > 0.02 * beta
+        cdef bint pairing_is_due = fabs(beta - self.paired_at) > 0.05 * beta
         while True:
             size = self.table.size()
             exact = exact or must_be_exact or self.rows.entries * self.clusters < NARROW_WORK
@@ -152,19 +173,21 @@ cdef class Annealer:
             # A rising residual means that clusters are parting, however small it still is.
             parting = steps < self.patience or (self.patience and residual > 1.01 * previous > 0)
             self.converged = residual < tolerance and not parting
+            if steps == 1:
+                self.was_quick = self.converged
             done = self.converged or steps >= self.max_iterations
             if run and tables.agreement(self.table.data(), self.image.data(), self.last.data(),
                                         size) < 0:
                 run = 0
             if done:
                 self.patience = 0
-            pair = (pairing_is_due or steps > 1) and (done or steps % MERGE_EVERY == 0)
+            pair = (pairing_is_due or steps > 2) and (done or steps % MERGE_EVERY == 0)
             if self._merge(beta, tolerance, pair and not parting):
                 exact = False
             elif done and exact:
                 break
             else:
-                exact = done
+                exact = done or (exact and residual < 4 * tolerance)
             tables.extrapolate(self.last.data(), self.image.data(), self.image.size(),
                                0 if done else run / (run + 3.0), self.table.data())
             self.last.swap(self.image)
@@ -228,8 +251,8 @@ cdef class Annealer:
         self.figures, self.converged = figures, converged
         return False
 
-    cdef int _try_splits(self, double beta) except -1 nogil:
-        return self._attempt(beta, _split, 0)
+    cdef int _try_growing(self, double beta) except -1 nogil:
+        return self._attempt(beta, _split, 0) or self._attempt(beta, _seed, 0)
 
     cdef int _search(self, double beta) except -1 nogil:
         """Try once to leave a local optimum, and return whether that worked."""
@@ -266,6 +289,25 @@ cdef int _split(Annealer self, double beta, Py_ssize_t unused) except -1 nogil:
                 self.table[t * width + y] -= share
     self.patience = SPLIT_STEPS
     return room > 0
+
+
+cdef int _seed(Annealer self, double beta, Py_ssize_t unused) except -1 nogil:
+    """Add clusters at random rows, and let them gather others at a much higher beta.
+
+    This finds clusters that pay only once they are sharp, which no small split leads to.
+    """
+    cdef Py_ssize_t t, step, before = self.clusters, width = self.width
+    self.table = self.image
+    self._resize(min(self.limit, max(2 * before, FEWEST_SEEDS)))
+    for t in range(before, self.clusters):
+        add_scaled(&self.table[t * width], self.rows.marginal.data(), <double>(0.5 / before), width)
+        self.rows.add_to(&self.table[t * width], below(&self.stream, self.rows.count), 0.5 / before)
+    for step in range(PROBE_STEPS):
+        tables.settle_entries(self.table.data(), self.table.size(), False)
+        self.step.run(self.table.data(), self.clusters, Setting(8 * beta, 1, False), self.image.data())
+        self.table.swap(self.image)
+    self.iterations += PROBE_STEPS
+    return True
 
 
 cdef int _remove(Annealer self, double beta, Py_ssize_t cluster) except -1 nogil:

@@ -15,10 +15,12 @@ import numpy as np
 
 from ibcore_ext.ib.rows cimport Row
 
-include "vector.pxi"
+include "../vector.pxi"
 
 cdef enum:
-    BLOCK = 384
+    BLOCK = 400  # an odd number of cache lines, so that the rows of a block do not share cache sets
+    SPARSE_BLOCK = 80
+    AHEAD = 8  # entries between asking for a row of a table and using it
     SMALL_PRODUCT = 2048  # below this many multiplications, calling BLAS costs more than it saves
     SPARSE_ENCODER = 6  # an encoder with fewer than one entry in this many is applied entry by entry
 
@@ -125,7 +127,7 @@ cdef int _absorb(
     step.spread = 0
     memset(sums, 0, clusters * width * sizeof(real))
     while first < stop:
-        count = min(BLOCK, stop - first)
+        count = min(SPARSE_BLOCK if step.rows.is_sparse else BLOCK, stop - first)
         if step.rows.is_sparse:
             _sparse_logits(step.rows, first, count, weights, clusters, logits, scratch)
         else:
@@ -204,7 +206,8 @@ cdef wide_double _softmax(
     cdef real total[BLOCK]
     cdef real moment[BLOCK]
     cdef real beta = setting.beta, sharpness = 1 / max(setting.alpha, 1e-20)
-    cdef real cutoff = -20 if real is float else -46  # what is lost in rounding anyway
+    # Weights that rounding would lose anyway become zero, which keeps the encoder sparse.
+    cdef real cutoff = -21 if real is float else -47, lost = 1e-9 if real is float else 1e-20
     cdef real least = 1e-12 if real is float else 1e-140
     cdef real exponent, weight, offset
     cdef real* line
@@ -221,11 +224,11 @@ cdef wide_double _softmax(
         line = logits + t * count
         for i in range(count):
             exponent = larger(<real>((line[i] - peak[i]) * sharpness), cutoff)
-            weight = exp_of(exponent)
-            line[i] = weight if exponent > cutoff else 0
-            total[i] += line[i]
+            weight = larger(<real>(exp_of(exponent) - lost), <real>0)
+            line[i] = weight
+            total[i] += weight
             if real is double:
-                moment[i] += line[i] * exponent
+                moment[i] += weight * exponent
     for i in range(count):
         scratch[i] = <real>mass[i] / total[i] if mass[i] > least else 0
         scratch[BLOCK + i] = total[i]
@@ -285,6 +288,15 @@ cdef wide _dense_sums(
                 add_scaled(sums + t * width, values + i * width, joint[t * count + i], width)
 
 
+cdef inline void _prefetch(
+    Rows rows, const int* column, const real* table, Py_ssize_t clusters
+) noexcept nogil:
+    cdef Py_ssize_t line
+    if column + AHEAD < rows.columns + rows.entries:
+        for line in range(min(clusters * <Py_ssize_t>sizeof(real) // 64 + 1, 5)):
+            prefetch(<const char*>(table + column[AHEAD] * clusters) + 64 * line)
+
+
 cdef wide _sparse_logits(
     Rows rows, Py_ssize_t first, Py_ssize_t count, const real* weights, Py_ssize_t clusters,
     real* logits, real* line,
@@ -296,6 +308,7 @@ cdef wide _sparse_logits(
         row, values = rows.row(first + i), _values(rows, first + i, weights)
         memset(line, 0, clusters * sizeof(real))
         for j in range(row.length):
+            _prefetch(rows, row.columns + j, weights, clusters)
             add_scaled(line, weights + row.columns[j] * clusters, values[j], clusters)
         for t in range(clusters):
             logits[t * count + i] = line[t]
@@ -313,4 +326,5 @@ cdef wide _sparse_sums(
         for t in range(clusters):
             line[t] = joint[t * count + i]
         for j in range(row.length):
+            _prefetch(rows, row.columns + j, sums, clusters)
             add_scaled(sums + row.columns[j] * clusters, line, values[j], clusters)

@@ -10,7 +10,16 @@ cdef struct Figures:
     double entropy
 
 
-cdef double FLOOR
+cdef enum:
+    REPORTED = 7
+
+
+cdef inline void report(double* row, Figures figures, double beta, bint converged,
+                        Py_ssize_t iterations) noexcept nogil:
+    """Write a row of the figures of `ibcore.ib._points`; the caller fills in the last."""
+    row[0], row[1], row[2] = figures.complexity, figures.informativeness, figures.entropy
+    row[3], row[4], row[5] = beta, converged, iterations
+
 
 cdef void settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept nogil
 cdef Figures measure(Rows rows, const double* table, Py_ssize_t clusters, double spread) noexcept nogil

@@ -4,10 +4,12 @@ cimport cython
 from libc.math cimport sqrtf
 from scipy.linalg.cython_blas cimport ssyrk
 
-include "vector.pxi"
+import numpy as np
+
+include "../vector.pxi"
 
 # The least entry of a table that generates an encoder. It is a normal float32.
-FLOOR = 1e-36
+cdef double FLOOR = 1e-36
 
 
 cdef void settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept nogil:
@@ -39,6 +41,13 @@ cdef Figures measure(Rows rows, const double* table, Py_ssize_t clusters, double
     entropy = max(entropy, 0)
     complexity = min(max(entropy - spread, 0), entropy)
     return Figures(complexity, min(max(informativeness, 0), complexity, rows.information), entropy)
+
+
+def measure_labels(Rows rows, const int[::1] labels):
+    """Return I(X;T), I(T;Y) and H(T) of a hard clustering."""
+    cdef double[:, ::1] table = rows.table(labels, np.max(labels) + 1)
+    cdef Figures figures = measure(rows, &table[0, 0], len(table), 0)
+    return figures.complexity, figures.informativeness, figures.entropy
 
 
 cdef wide_double _negentropy(const double* values, Py_ssize_t size) noexcept nogil:

@@ -8,80 +8,127 @@ import typer
 from ibcore_cli import options, terminal
 
 if TYPE_CHECKING:
-    from ibcore.ib import Curve
+    from ibcore.ib import Curve, Joint
 
 _MOST_ROWS = 60
 _FORMATS = {
     "beta": ("beta", ".5g"),
     "complexity": ("I(X;T)", ".4f"),
     "informativeness": ("I(T;Y)", ".4f"),
+    "baseline": ("shuffled", ".4f"),
     "entropy": ("H(T)", ".4f"),
     "cost": ("cost", ".4f"),
     "n_clusters": ("clusters", "d"),
 }
+_SAMPLES = "Reading columns of samples"
 
 
 def ib(
-    file: Annotated[Path, typer.Argument(help="Counts or probabilities: .npy, .npz, .csv, .xlsx.")],
+    file: Annotated[Path, typer.Argument(help="A table: .npy, .npz, .csv, .tsv or .xlsx.")],
     betas: Annotated[
         str | None, typer.Option(help="Betas, with commas between.", show_default="the whole curve")
     ] = None,
     alpha: Annotated[float, typer.Option(help="1 is the IB, 0 the deterministic IB.")] = 1.0,
     max_clusters: Annotated[int | None, typer.Option(help="The most values of T.")] = None,
     labels: Annotated[
-        str, typer.Option(help="What the table labels: auto, none, rows, columns or both.")
+        str, typer.Option(help="What a matrix labels: auto, none, rows, columns or both.")
     ] = "auto",
+    x: Annotated[
+        str | None, typer.Option(help="The column of X.", rich_help_panel=_SAMPLES)
+    ] = None,
+    y: Annotated[
+        str | None, typer.Option(help="The column of Y.", rich_help_panel=_SAMPLES)
+    ] = None,
+    trial: Annotated[
+        str | None, typer.Option(help="The column that names trials.", rich_help_panel=_SAMPLES)
+    ] = None,
+    window_x: Annotated[
+        int, typer.Option(help="Length of past words.", rich_help_panel=_SAMPLES)
+    ] = 1,
+    window_y: Annotated[
+        int, typer.Option(help="Length of future words.", rich_help_panel=_SAMPLES)
+    ] = 1,
+    csv: Annotated[Path | None, typer.Option(help="Write the curve as CSV.")] = None,
+    assignments: Annotated[
+        Path | None, typer.Option(help="Write each x's cluster at each beta as CSV.")
+    ] = None,
+    save: Annotated[Path | None, typer.Option(help="Write a .npz for ib.Curve.load.")] = None,
     seed: options.Seed = 0,
+    device: options.Device = "cpu",
     threads: options.Threads = None,
     figure: options.FigurePath = None,
     json: options.Json = False,
 ) -> None:
-    """Draw the Information Bottleneck curve of a table whose rows are X and columns Y."""
+    """Draw the Information Bottleneck curve of a matrix whose rows are X, or of paired samples."""
     from ibcore import ib, io
 
-    options.check_outputs([file], figure)
+    options.check_outputs([file], figure, csv, assignments, save)
+    if x is not None and y is not None:
+        joint = _count_samples(file, x, y, trial, window_x, window_y)
+    elif (x, y, trial, window_x, window_y) == (None, None, None, 1, 1):
+        joint = ib.Joint(io.read_matrix(file, labels=labels))
+    else:
+        raise ValueError("reading samples needs both --x and --y, the names of their columns")
     curve = ib.sweep(
-        io.read_matrix(file, labels=labels),
+        joint,
         betas=None if betas is None else options.numbers("--betas", betas, float),
         alpha=alpha,
         max_clusters=max_clusters,
         seed=seed,
+        device=device,
         threads=threads,
         progress=terminal.show_progress(),
     )
     if json:
-        record = {
-            name: getattr(curve, name) for name in (*_FORMATS, "converged", "capped", "alpha")
-        }
-        terminal.print_json(
-            {"shape": curve.joint.shape, "information": curve.joint.information} | record
-        )
+        record = {"shape": joint.shape, "information": joint.information, "alpha": alpha}
+        terminal.print_json(record | curve.to_dict())
     else:
         show(curve)
+    terminal.save(csv, lambda path: io.write_csv(curve.to_frame(), path))
+    terminal.save(assignments, lambda path: _write_assignments(curve, path))
+    terminal.save(save, curve.save)
     terminal.save_figure(figure, "information_plane", curve)
+
+
+def _count_samples(
+    file: Path, x: str, y: str, trial: str | None, window_x: int, window_y: int
+) -> "Joint":
+    from ibcore import ib, io
+
+    frame = io.read_columns(file, list(dict.fromkeys([x, y, trial or x])))
+    trials = [part for _, part in frame.groupby(trial, sort=False)] if trial else [frame]
+    xs, ys = ([part[name] for part in trials] for name in (x, y))
+    return ib.Joint.from_trials(xs, ys, window_x=window_x, window_y=window_y)
+
+
+def _write_assignments(curve: "Curve", path: Path) -> None:
+    from ibcore import io
+
+    table = curve.assignments().rename(columns=lambda beta: f"beta {beta:.6g}")
+    depth = table.index.nlevels
+    names = ["x"] if depth == 1 else [f"x{place + 1}" for place in range(depth)]
+    io.write_csv(table.reset_index(names=names, allow_duplicates=True), path)
 
 
 def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
     """Print a curve as a table and a chart."""
-    rows, columns = curve.joint.shape
-    print(
-        f"X has {rows:,} values and Y has {columns:,}; I(X;Y) = {curve.joint.information:.4f} bits."
-    )
-    step = -(-len(curve) // most_rows)
-    shown = curve[(len(curve) - 1) % step :: step]
+    joint, (rows, columns) = curve.joint, curve.joint.shape
+    print(f"X has {rows:,} values and Y has {columns:,}; I(X;Y) = {joint.information:.4f} bits.")
+    if curve.baseline is not None:
+        chance = curve.baseline.joint.information
+        print(f"The same {joint.n_samples:,} samples show {chance:.4f} bits when shuffled.")
+    step, figures = -(-len(curve) // most_rows), curve.to_dict()
+    shown = slice((len(curve) - 1) % step, None, step)
     terminal.print_table(
-        (title, [format(value, style) for value in getattr(shown, name)])
+        (title, [format(value, style) for value in figures[name][shown]])
         for name, (title, style) in _FORMATS.items()
+        if name in figures
     )
     if step > 1:
-        print(f"The table shows {len(shown)} of {len(curve):,} betas.\n")
+        print(f"The table shows {len(curve.beta[shown])} of {len(curve):,} betas.\n")
     if len(curve) > 2:
-        terminal.print_chart(
-            curve.complexity.tolist(),
-            curve.informativeness.tolist(),
-            "I(X;T), bits",
-            "I(T;Y), bits",
-        )
+        across, up = curve.complexity.tolist(), curve.informativeness.tolist()
+        terminal.print_chart(across, up, "I(X;T), bits", "I(T;Y), bits")
     if not curve.converged.all():
         terminal.remark(f"{(~curve.converged).sum()} of the betas did not converge.")
     if curve.capped.any():

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,13 +64,22 @@ def print_chart(across: Sequence[float], up: Sequence[float], x_label: str, y_la
     print(f"{'':8}└{'─' * _CHART_WIDTH}\n{'':9}0{x_label:^{_CHART_WIDTH - 7}}{right:>6.3g}")
 
 
-def save_figure(path: Path | None, kind: str, *results: Any) -> None:
-    """If there is a path, draw `ibcore.plot.<kind>(*results)` to it, and say so."""
+def save(path: Path | None, write: Callable[[Path], object]) -> None:
+    """If there is a path, write to it and say so."""
     if path is not None:
+        write(path)
+        remark(f"Wrote {path}")
+
+
+def save_figure(path: Path | None, kind: str, *results: Any) -> None:
+    """The same for the figure `ibcore.plot.<kind>(*results)`. Matplotlib loads only if it must."""
+
+    def draw(path: Path) -> None:
         import matplotlib
 
         matplotlib.use("Agg")
         from ibcore import plot
 
         plot.save(getattr(plot, kind)(*results), path)
-        remark(f"Wrote {path}")
+
+    save(path, draw)

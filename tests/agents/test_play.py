@@ -48,7 +48,7 @@ def test_moves_follow_the_papers_policy(scores, illegal_moves):
     def chi_square(counts):
         return ((ours - counts) ** 2 / np.maximum(counts, 1)).sum()
 
-    assert chi_square(expected) < 30 < chi_square(plain_softmax)
+    assert chi_square(expected) < min(30, chi_square(plain_softmax) / 2)
 
 
 def test_the_random_agent_is_uniform_over_empty_squares():

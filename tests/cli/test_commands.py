@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from ibcore import ib
+
 
 def test_the_demo_writes_its_figures_and_says_where(run, tmp_path):
     assert str(tmp_path / "ibcore-demo") in run("demo").out
@@ -87,3 +89,14 @@ print(len(compiled.buffer))
 """
     python(code)
     assert python(code).strip() == "0"
+
+
+def test_ib_reads_trials_of_samples_and_writes_tables(run):
+    rows = [f"{trial};{'=ab'[t % 3]};{t % 3}" for trial in (1, 2) for t in range(10)]
+    Path("samples.csv").write_text("Trial;Seen;Said\n" + "\n".join(rows))
+    arguments = "ib samples.csv --x seen --y said --trial trial --window-x 2 --betas 9"
+    outputs = "--csv curve.csv --assignments clusters.csv --save curve.npz --figure curve.png"
+    assert "same 18 samples" in run(*arguments.split(), *outputs.split()).out
+    assert "baseline" in Path("curve.csv").read_text()
+    assert Path("clusters.csv").read_text().splitlines()[:2] == ["x1,x2,beta 9", "'=,a,0"]
+    assert ib.Curve.load("curve.npz").joint.shape == (3, 3)

@@ -20,7 +20,14 @@ cdef extern from *:
     #else
     #define IBCORE_WIDE
     #endif
+    #ifdef __GNUC__
+    #define IBCORE_PREFETCH(address) __builtin_prefetch(address)
+    #else
+    #define IBCORE_PREFETCH(address)
+    #endif
     """
+    void prefetch "IBCORE_PREFETCH"(const void* address) noexcept nogil
+
     # A function with one of these return types is compiled for each vector unit, and the loader
     # picks the one that the CPU has.
     ctypedef void wide "IBCORE_WIDE void"

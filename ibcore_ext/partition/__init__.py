@@ -1,0 +1,1 @@
+"""Cython kernels that split a sorted sequence into the best intervals."""
