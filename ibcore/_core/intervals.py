@@ -15,7 +15,7 @@ from ibcore_ext.partition.intervals import Kind, PackedCuts, add_group, price_en
 Edges = NDArray[np.int64]
 
 EXACT_POINTS = 5000
-"""With more points than this, `by_price` may cut only at about this many places."""
+"""`by_price` takes quadratic time, so past this many points it is given only `allowed_cuts`."""
 
 _POINTS_PER_TASK = 2**17
 _PRICES_PER_TASK = 16
@@ -55,10 +55,12 @@ def _fill_ends(
         _fill_ends(fill, cuts, ends[middle + 1 :], cuts[end], high)
 
 
-def allowed_cuts(values: NDArray[np.float64], running_weight: NDArray[np.float64]) -> Edges:
-    """Return every place or, for many points, some spread by weight, by value and at wide gaps."""
-    count, each = len(values), EXACT_POINTS // 3
-    if count <= EXACT_POINTS:
+def allowed_cuts(
+    values: NDArray[np.float64], running_weight: NDArray[np.float64], most: int = EXACT_POINTS
+) -> Edges:
+    """Return every place or, past `most` points, some by weight, by value and at wide gaps."""
+    count, each = len(values), most // 3
+    if count <= most:
         return np.arange(count + 1)
     by_weight = np.searchsorted(running_weight, np.linspace(0, running_weight[-1], each)[:-1])
     by_value = np.searchsorted(values, np.linspace(values[0], values[-1], each))
@@ -67,21 +69,16 @@ def allowed_cuts(values: NDArray[np.float64], running_weight: NDArray[np.float64
 
 
 def by_price(
-    sums: NDArray[np.float64],
-    kind: Kind,
-    allowed: Edges,
-    prices: NDArray[np.float64],
-    runner: Runner,
+    sums: NDArray[np.float64], kind: Kind, prices: NDArray[np.float64], runner: Runner
 ) -> list[Edges]:
     """Return, for each price, the grouping with the least cost + price x entropy (in nats)."""
-    coarse = np.ascontiguousarray(sums[:, allowed])
     batches = [prices[at : at + _PRICES_PER_TASK] for at in range(0, len(prices), _PRICES_PER_TASK)]
     groupings = []
-    for batch in runner.map(functools.partial(price_entropy, coarse, kind), batches):
+    for batch in runner.map(functools.partial(price_entropy, sums, kind), batches):
         checkpoint()
         for cuts in batch:
             edges = [len(cuts) - 1]
             while edges[-1]:
                 edges.append(cuts[edges[-1]])
-            groupings.append(allowed[edges[::-1]])
+            groupings.append(np.array(edges[::-1], np.int64))
     return groupings

@@ -33,10 +33,9 @@ class SortedRows:
     def at_betas(self, betas: NDArray[np.float64], threads: int | None) -> list[NDArray[np.intc]]:
         """Return the labels with the least H(T) - beta I(T;Y), at each beta."""
         with Runner(threads) as runner:
-            groupings = intervals.by_price(
-                self._sums, Kind.BINARY, self._allowed, 1 / betas, runner
-            )
-        return [self._labels(edges) for edges in groupings]
+            sums = np.ascontiguousarray(self._sums[:, self._allowed])
+            groupings = intervals.by_price(sums, Kind.BINARY, 1 / betas, runner)
+        return [self._labels(self._allowed[edges]) for edges in groupings]
 
     def _labels(self, edges: intervals.Edges) -> NDArray[np.intc]:
         labels = np.empty(len(self._order), np.intc)

@@ -40,7 +40,9 @@ def cover(solver: Solver, runner: Runner) -> tuple[NDArray[np.float64], Points]:
         order = np.argsort(-betas)
         betas = betas[order]
         points = _frontier.envelope(solver, runner, betas, points.take(order))
-    return _trimmed(betas, points)
+    betas, points = _trimmed(betas, points)
+    distinct = np.flatnonzero(np.diff(points.figures[:, INFORMATIVENESS], append=-1))
+    return betas[distinct], points.take(distinct)
 
 
 def _saturating_beta(solver: Solver, runner: Runner) -> float:

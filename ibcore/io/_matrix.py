@@ -9,7 +9,7 @@ import numpy as np
 from ibcore._core import checks
 from ibcore._core.files import FilePath
 from ibcore.io._layout import is_number
-from ibcore.io._tables import TableFile, naming, to_numbers
+from ibcore.io._tables import ARRAY_SUFFIXES, TableFile, naming, to_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +26,7 @@ def read_matrix(path: FilePath, *, labels: str = "auto") -> Any:
     """
     checks.one_of("labels", labels, LABELS)
     with naming(path) as file:
-        if file.suffix.lower() in (".npy", ".npz"):
+        if file.suffix.lower() in ARRAY_SUFFIXES:
             return _read_array(file)
         table = TableFile(file)
         first_row = table.layout.first_row

@@ -1,4 +1,4 @@
-"""Reads and writes tables with named columns."""
+"""Reads tables with named columns."""
 
 import csv
 import io
@@ -6,17 +6,18 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ibcore._core.files import FilePath, atomic_write
-from ibcore.io._layout import Layout, find_layout
+from ibcore._core.files import FilePath
+from ibcore.io._layout import Layout, find_layout, is_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
+ARRAY_SUFFIXES = (".npy", ".npz")
 MAX_FILE_BYTES = 2**32
 _SAMPLE_BYTES = 2**18
 _SAMPLE_LINES = 20
@@ -107,6 +108,15 @@ def read_columns(path: FilePath, names: Sequence[str] | None = None) -> "pd.Data
         return chosen.set_axis(list(names), axis=1)
 
 
+def has_named_columns(path: FilePath) -> bool:
+    """Say whether a file is a table with words for column names, not an array or a bare grid."""
+    with naming(path) as file:
+        if file.suffix.lower() in ARRAY_SUFFIXES:
+            return False
+        names = [cell for cell in TableFile(file).layout.first_row if cell]
+        return not all(map(is_number, names[1:] or names))
+
+
 def find_column(frame: "pd.DataFrame", name: str) -> int:
     """Return the place of the one column with this name, in any letter case."""
     exact = [place for place, column in enumerate(frame.columns) if column == name]
@@ -142,18 +152,3 @@ def _refuse_gaps(cells: "pd.DataFrame") -> None:
             f"row {cells.index[row]}, column {cells.columns[column]} is empty: "
             "fill it in, or remove the row"
         )
-
-
-def write_csv(frame: "pd.DataFrame", path: FilePath) -> None:
-    """Write a table's columns, whole or not at all. Text that looks like a formula stays text."""
-    safe = frame.rename(columns=_as_text)
-    for place, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biufmM":
-            safe.isetitem(place, frame.iloc[:, place].map(_as_text))
-    with atomic_write(path) as file:
-        safe.to_csv(file, index=False)
-
-
-def _as_text(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula else cell

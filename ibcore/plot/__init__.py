@@ -3,8 +3,19 @@
 Each function draws on `ax`, if it takes one and one is given, and returns the figure.
 """
 
+from ibcore.plot._explain import abstraction, colours, ladder, rewards, tradeoff
 from ibcore.plot._games import matchups, move_values
 from ibcore.plot._ib import information_plane
 from ibcore.plot._style import save
 
-__all__ = ["information_plane", "matchups", "move_values", "save"]
+__all__ = [
+    "abstraction",
+    "colours",
+    "information_plane",
+    "ladder",
+    "matchups",
+    "move_values",
+    "rewards",
+    "save",
+    "tradeoff",
+]

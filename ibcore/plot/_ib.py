@@ -54,5 +54,5 @@ def information_plane(
     ax.set(xlim=(0, width), ylim=(0, 1.06 * ceiling or 1))
     ax.set(xlabel="Complexity I(X;T), bits", ylabel="Informativeness I(T;Y), bits")
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(loc="lower right", frameon=False)
+    ax.legend(loc="lower right" if chance is None else "best", frameon=False)
     return figure

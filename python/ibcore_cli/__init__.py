@@ -4,16 +4,17 @@ import sys
 
 import typer
 
-from ibcore_cli import demo, ib, rollouts, tournament
+from ibcore_cli import demo, explain, ib, reproduce, rollouts, tournament
 
 app = typer.Typer(
-    help="Information Bottleneck curves, m,n,k games and tournaments between agents.",
+    help="Information Bottleneck curves, explanations of rewards, and tournaments of agents.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, ib.ib, rollouts.rollouts, tournament.tournament):
+for command in (demo.demo, ib.ib, explain.explain, rollouts.rollouts, tournament.tournament):
     app.command()(command)
+app.add_typer(reproduce.app, name="reproduce")
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ _FORMATS = {
     "informativeness": ("I(T;Y)", ".4f"),
     "baseline": ("shuffled", ".4f"),
     "entropy": ("H(T)", ".4f"),
-    "cost": ("cost", ".4f"),
+    "cost": ("cost", "z.4f"),
     "n_clusters": ("clusters", "d"),
 }
 _SAMPLES = "Reading columns of samples"

@@ -1,0 +1,87 @@
+"""One grouping of the states, with its figures."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ibcore._core import checks
+from ibcore.explain._describe import describe
+from ibcore.explain._groupings import Grouping, Moments
+from ibcore.explain._rewards import Rewards
+
+
+class Abstraction:
+    """States in groups, numbered by rising value. A reader is told only each group's value."""
+
+    rewards: NDArray[np.float64]
+    """The rewards that it is scored against."""
+    values: NDArray[np.float64]
+    """Each group's weighted mean reward."""
+    shares: NDArray[np.float64]
+    """Each group's share of the weight."""
+    complexity: float
+    """I(state; group), in bits."""
+    distortion: float
+    """The weighted mean squared error of giving each state its group's value."""
+
+    def __init__(
+        self, source: Rewards, rewards: NDArray[np.float64], grouping: Grouping, moments: Moments
+    ) -> None:
+        order = moments.means.argsort(kind="stable")
+        self._source, self._grouping = (
+            source,
+            grouping._replace(groups=order.argsort()[grouping.groups]),
+        )
+        self.values, self.shares = (
+            checks.frozen(moments.means[order]),
+            checks.frozen(moments.shares[order]),
+        )
+        self.rewards, self.complexity, self.distortion = (
+            rewards,
+            moments.complexity,
+            moments.distortion,
+        )
+
+    @property
+    def n_groups(self) -> int:
+        """The number of groups."""
+        return len(self.values)
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        """Each state's group, in the shape of the rewards. It is made on demand."""
+        return self._grouping.groups[self._source.intervals_of_states(self._grouping.edges)]
+
+    @property
+    def believed(self) -> NDArray[np.float64]:
+        """Each state's reward as its reader believes it to be: its group's value."""
+        return self.values[self.labels]
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """How often each state occurs, in the shape of the rewards."""
+        weights, shape = self._source.weights, self.rewards.shape
+        return (
+            np.broadcast_to(1 / self.rewards.size, shape)
+            if weights is None
+            else weights.reshape(shape)
+        )
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """A row for each state. The features of a bare array's states are their places in it."""
+        return self._source.table.copy(deep=False)
+
+    def describe(self, *, typical: int = 3) -> pd.DataFrame:
+        """Return a row for each group: its value, share, ranges and `typical` members.
+
+        Typical members lie nearest to the group's mean reward and numeric features. They are named
+        by the table's index or a text column that is unique, or else by their features.
+        """
+        return describe(self, checks.integer("typical", typical, 0, 100))
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.n_groups} groups of {self.rewards.size:,} states: "
+            f"{self.complexity:.3f} bits, distortion {self.distortion:.4g}>"
+        )

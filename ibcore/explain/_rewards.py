@@ -1,0 +1,124 @@
+"""A user's rewards, checked: what each state is worth, how often it occurs, and what it is like."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ibcore import io
+from ibcore._core import checks
+
+MAX_STATES = 10**8
+_LARGEST = 1e150  # so that squares are finite
+
+
+class Rewards:
+    """Rewards as given, and their `levels`: the distinct values that occur, rising, with `mass`."""
+
+    def __init__(self, rewards: Any, weights: Any, column: str, states: Any, batched: bool) -> None:
+        self.features: pd.DataFrame | None = None
+        if callable(rewards):
+            rewards, self.features = _evaluated(rewards, states, batched)
+        elif states is not None:
+            raise ValueError("states goes with a reward function: drop it, or give the function")
+        elif isinstance(rewards, pd.DataFrame):
+            rewards, weights, self.features = _split(rewards, column, weights)
+        elif isinstance(rewards, pd.Series):
+            self.features = pd.DataFrame(index=rewards.index)
+        self.values = checked_values("rewards", rewards)
+        self.weights: NDArray[np.float64] | None = None
+        if weights is not None:
+            given = checks.weights("weights", self.aligned("weights", weights))
+            self.weights = given.ravel() / given.sum()
+        self.levels, self.mass = _levels(self.values.ravel(), self.weights)
+
+    def aligned(self, name: str, values: Any) -> Any:
+        """Return one value for each state, matching a Series to the states by its labels."""
+        index = None if self.features is None else self.features.index
+        if isinstance(values, pd.Series) and index is not None and not values.index.equals(index):
+            if not (index.is_unique and index.sort_values().equals(values.index.sort_values())):
+                raise ValueError(f"{name} has other labels than the rewards: give the same states")
+            values = values.reindex(index)
+        if np.shape(values) != self.values.shape:
+            raise ValueError(
+                f"{name} has shape {np.shape(values)}: it needs the rewards' {self.values.shape}"
+            )
+        return values
+
+    def intervals_of_states(self, edges: NDArray[np.int64]) -> NDArray[np.intp]:
+        """Return the interval of levels that each state lies in or, if it never occurs, nearest."""
+        below, above = self.levels[edges[1:-1] - 1], self.levels[edges[1:-1]]
+        borders = np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
+        return np.searchsorted(borders, self.values, side="right")
+
+    @functools.cached_property
+    def table(self) -> pd.DataFrame:
+        """The features of the states. Those of a bare array are their places in it."""
+        if self.features is not None:
+            return self.features
+        shape = self.values.shape
+        names = {1: [], 2: ["row", "column"]}.get(
+            len(shape), [f"axis {i}" for i in range(len(shape))]
+        )
+        places = np.indices(shape, np.int32).reshape(len(shape), -1)[: len(names)]
+        return pd.DataFrame(dict(zip(names, places, strict=True)), pd.RangeIndex(self.values.size))
+
+
+def checked_values(name: str, rewards: Any) -> NDArray[np.float64]:
+    """Return a read-only copy of some rewards."""
+    if not 0 < np.prod(getattr(rewards, "shape", 1), dtype=float) <= MAX_STATES:
+        raise ValueError(f"{name} must have from 1 to {MAX_STATES:,} states")
+    values = np.array(checks.numbers(name, rewards), ndmin=1, order="C")
+    if not values.size or max(values.max(), -values.min()) > _LARGEST:
+        raise ValueError(f"{name} must hold at least one number, and none beyond {_LARGEST:g}")
+    return checks.frozen(values)
+
+
+def _split(table: pd.DataFrame, column: str, weights: Any) -> tuple[Any, Any, pd.DataFrame]:
+    """Take the rewards, and weights that are given by name, out of a table."""
+    places = [io.find_column(table, column)]
+    if isinstance(weights, str):
+        places.append(io.find_column(table, weights))
+        weights = table.iloc[:, places[1]]
+    others = [place for place in range(table.shape[1]) if place not in places]
+    return table.iloc[:, places[0]], weights, table.iloc[:, others].copy()
+
+
+def _evaluated(function: Callable, states: Any, batched: bool) -> tuple[Any, pd.DataFrame]:
+    if states is None:
+        raise ValueError("a reward function needs states=, the states to evaluate it on")
+    states = states if hasattr(states, "__len__") else list(states)
+    is_table = isinstance(states, pd.DataFrame)
+    if batched:
+        rewards = function(states)
+    else:
+        rewards = [function(state) for state in (states.to_dict("records") if is_table else states)]
+    if np.shape(rewards) != (len(states),):
+        raise ValueError(
+            f"the reward function must give one number for each of {len(states):,} states"
+        )
+    if is_table:
+        return rewards, states.copy()
+    rows = states.reshape(len(states), -1) if isinstance(states, np.ndarray) else list(states)
+    features = pd.DataFrame(rows, copy=True)
+    return rewards, features.rename(
+        columns=lambda name: name if isinstance(name, str) else f"feature {name}"
+    )
+
+
+def _levels(
+    values: NDArray[np.float64], weights: NDArray[np.float64] | None
+) -> tuple[NDArray, NDArray]:
+    if weights is None:
+        ordered = np.sort(values)
+    else:
+        order = np.flatnonzero(weights)
+        order = order[values[order].argsort()]
+        ordered, weights = values[order], weights[order]
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    if weights is None:
+        return ordered[starts], np.diff(starts, append=len(values)) / len(values)
+    return ordered[starts], np.add.reduceat(weights, starts)

@@ -1,0 +1,188 @@
+"""Figures of rewards and their abstractions. Rewards are coloured by viridis, on one scale."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib import colormaps, pyplot
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike, NDArray
+
+from ibcore.explain import Abstraction, Ladder
+from ibcore.explain.domains import Palette
+from ibcore.plot import _style
+
+_MAP = colormaps["viridis"]
+_MOST_SWATCHES = 12
+_MOST_PIXELS = 1000  # along a side; more would not show
+_MOST_POINTS = 4000
+_MOST_WRITTEN = 64  # squares that have room for their number
+
+
+def rewards(grid: ArrayLike, *, ax: Axes | None = None) -> Figure:
+    """Draw a grid of rewards as a heat map."""
+    values = np.asarray(grid, np.float64)
+    if values.ndim != 2:
+        raise ValueError(f"grid must have rows and columns, not the shape {values.shape}")
+    figure, ax = _style.axes(ax, 5, 4)
+    image = _heat_map(ax, values, Normalize())
+    if values.size <= _MOST_WRITTEN:
+        _style.write_cells(image, np.char.mod("%.2g", values.round(12) + 0), size=8)
+    figure.colorbar(image, ax=ax, label="Reward", shrink=0.8)
+    return figure
+
+
+def colours(palette: Palette, *, ax: Axes | None = None) -> Figure:
+    """Draw the chips of a palette that the paper shows, and say where they come from."""
+    figure, ax = _style.axes(ax, 6, 4.2)
+    ax.imshow(np.nan_to_num(palette.chart(palette.chips[["red", "green", "blue"]]), nan=1))
+    _bare(ax)
+    ax.set_xlabel(palette.source[0].upper() + palette.source[1:], size=8)
+    return figure
+
+
+def abstraction(
+    chosen: Abstraction, palette: Palette | None = None, *, ax: Axes | None = None
+) -> Figure:
+    """Draw the groups, with a swatch for each one's value.
+
+    A grid, a table whose two features fill one, or rewards on the chips of `palette` become a heat
+    map. Anything else is drawn as the sorted rewards, with the steps that stand in for them.
+    """
+    figure, ax = _style.axes(ax, 6.2, 4.2)
+    believed, scale = chosen.believed, Normalize(chosen.rewards.min(), chosen.rewards.max())
+    if palette is not None:
+        _heat_map(ax, palette.chart(believed), scale)
+        _bare(ax)
+    elif believed.ndim == 2:
+        _heat_map(ax, believed, scale)
+    elif not _feature_map(ax, chosen, believed, scale):
+        _steps(ax, chosen, believed, scale)
+    groups = f"{chosen.n_groups:,} group{'s' * (chosen.n_groups > 1)}"
+    ax.set_title(
+        f"{groups}, {chosen.complexity:.2f} bits, distortion {chosen.distortion:.3g}", size=10
+    )
+    if chosen.n_groups <= _MOST_SWATCHES:
+        texts = _distinct_texts(chosen.values, scale)
+        swatches = [
+            Patch(color=_MAP(scale(v)), label=t) for v, t in zip(chosen.values, texts, strict=True)
+        ]
+        place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+        ax.legend(handles=swatches[::-1], title="Value", frameon=False, fontsize=9, **place)  # type: ignore[call-overload]
+    else:
+        figure.colorbar(pyplot.cm.ScalarMappable(scale, _MAP), ax=ax, label="Value", shrink=0.8)
+    return figure
+
+
+def ladder(
+    rungs: Sequence[Abstraction] | Mapping[str, Sequence[Abstraction]],
+    palette: Palette | None = None,
+) -> Figure:
+    """Draw abstractions side by side; a mapping gives a named row for each sequence of them."""
+    rows = rungs if isinstance(rungs, Mapping) else {"": rungs}
+    width = max(map(len, rows.values()), default=0)
+    if not 0 < width <= 8:
+        raise ValueError("give from 1 to 8 abstractions for each row, such as ladder[1:5]")
+    figure = pyplot.figure(figsize=(4.2 * width, 3.3 * len(rows)), layout="constrained")
+    for row, (name, chosen) in enumerate(rows.items()):
+        for column, rung in enumerate(chosen):
+            ax = figure.add_subplot(len(rows), width, row * width + column + 1)
+            abstraction(rung, palette, ax=ax)
+            if name and not column:
+                ax.set_ylabel(name, parse_math=False, size=11)
+    return figure
+
+
+def tradeoff(ladders: Ladder | Mapping[str, Ladder], *, ax: Axes | None = None) -> Figure:
+    """Draw distortion against complexity, with a line for each named ladder."""
+    figure, ax = _style.axes(ax, 6, 4.2)
+    named = ladders if isinstance(ladders, Mapping) else {"": ladders}
+    lines = []
+    for place, rungs in enumerate(named.values()):
+        table = rungs.to_frame().sort_values("complexity")
+        style: dict = {
+            "color": _style.SERIES[place % len(_style.SERIES)],
+            "marker": "osD^vP"[place % 6],
+        }
+        lines += ax.plot(
+            table["complexity"], table["distortion"], markersize=4, clip_on=False, **style
+        )
+    if isinstance(ladders, Mapping):
+        for text in ax.legend(lines, list(named), frameon=False, title="Grouped by").get_texts():
+            text.set_parse_math(False)
+    ax.set(xlabel="Complexity, bits", ylabel="Distortion (mean squared error)", xlim=0, ylim=0)
+    ax.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _heat_map(ax: Axes, values: NDArray, scale: Normalize) -> AxesImage:
+    (rows, columns), (down, across) = (
+        values.shape,
+        (-(-side // _MOST_PIXELS) for side in values.shape),
+    )
+    image = ax.imshow(
+        values[::down, ::across],
+        _MAP,
+        scale,
+        aspect="equal" if max(rows, columns) <= 4 * min(rows, columns) else "auto",
+        interpolation="nearest",
+        extent=(-0.5, columns - 0.5, rows - 0.5, -0.5),
+    )
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    return image
+
+
+def _bare(ax: Axes) -> None:
+    ax.set(xticks=[], yticks=[], frame_on=False)
+
+
+def _feature_map(ax: Axes, chosen: Abstraction, believed: NDArray, scale: Normalize) -> bool:
+    """If the states are the points of a grid of two numeric features, draw it and say so."""
+    features = chosen.features.select_dtypes("number")
+    if features.shape[1] != 2 or features.isna().any(axis=None):
+        return False
+    is_matrix = str(features.columns[0]).casefold() == "row"
+    features = features.iloc[:, ::-1] if is_matrix else features
+    (x, xs), (y, ys) = (features.iloc[:, place].factorize(sort=True) for place in (0, 1))
+    if min(len(xs), len(ys)) < 2 or len(xs) * len(ys) > 2 * len(x) or features.duplicated().any():
+        return False
+    grid = np.full((len(ys), len(xs)), np.nan)
+    grid[y, x] = believed
+    down, across = (-(-side // _MOST_PIXELS) for side in grid.shape)
+    ax.pcolormesh(
+        xs[::across], ys[::down], grid[::down, ::across], cmap=_MAP, norm=scale, rasterized=True
+    )
+    ax.yaxis.set_inverted(is_matrix)
+    for axis, name, ticks in zip((ax.xaxis, ax.yaxis), features.columns, (xs, ys), strict=True):
+        axis.set_label_text(str(name), parse_math=False)
+        axis.set_major_locator(MaxNLocator(6, integer=bool((ticks % 1 == 0).all())))
+    return True
+
+
+def _steps(ax: Axes, chosen: Abstraction, believed: NDArray, scale: Normalize) -> None:
+    order = np.lexsort([chosen.rewards.ravel(), believed.ravel()])
+    ends = chosen.weights.ravel()[order].cumsum()
+    shown = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], _MOST_POINTS)))
+    borders, colours = np.append(0, chosen.shares.cumsum()), _MAP(scale(chosen.values))
+    ax.hlines(chosen.values, borders[:-1], borders[1:], colours, linewidth=6)
+    line = np.append(0, ends[shown]), chosen.rewards.ravel()[order[[shown[0], *shown]]]
+    ax.plot(*line, drawstyle="steps-pre", color="black", linewidth=1)
+    ax.set(xlabel="Share of states", ylabel="Reward (line) and group value (bars)", xlim=(0, 1))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def _distinct_texts(values: NDArray, scale: Normalize) -> list[str]:
+    """Write values with one number of decimals: enough for the range, and to tell them apart."""
+    span = (scale.vmax or 0) - (scale.vmin or 0) or abs(values[0]) or 1
+    gaps = np.diff(values)
+    finest = min(span / 50, gaps[gaps > 1e-12 * span].min(initial=np.inf))
+    decimals = max(0, -int(np.floor(np.log10(finest))))
+    if decimals > 8 or np.abs(values).max() >= 1e12:
+        return [f"{value:.4g}" for value in values]
+    return [f"{value:z,.{decimals}f}" for value in values]

@@ -1,0 +1,73 @@
+"""Feature rank: equation 3 of Sanneman, Tucker and Shah 2024."""
+
+from typing import Any
+
+import numpy as np
+import scipy.stats
+from numpy.typing import NDArray
+
+from ibcore._core import checks
+
+
+def feature_rank_score(true_weights: Any, *, weights: Any = None, ranks: Any = None) -> float:
+    """Return the Jaccard index of the true and believed sets of pairs (a, b) with |w_a| > |w_b|.
+
+    Give the believed `weights`, or `ranks` with 1 for the most important and ties allowed. Weights
+    that differ only by rounding are ties. Dicts and Series are matched by name. If neither side
+    orders any pair, the score is 1.
+    """
+    if (weights is None) == (ranks is None):
+        raise TypeError("give either weights= or ranks=, what the person believes")
+    name, believed = ("weights", weights) if ranks is None else ("ranks", ranks)
+    true_weights, believed = _matched(true_weights, believed, name)
+    truth = _importance("true_weights", true_weights)
+    belief = (
+        _importance(name, believed) if ranks is None else _levels(-checks.numbers(name, believed))
+    )
+    if truth.shape != belief.shape or not truth.size:
+        raise ValueError(
+            f"{name} has shape {belief.shape} and true_weights {truth.shape}: "
+            "give one for each feature"
+        )
+    truth, belief = truth.ravel(), belief.ravel()
+    true_pairs, believed_pairs = _ordered_pairs(truth), _ordered_pairs(belief)
+    if not (true_pairs and believed_pairs):
+        return float(true_pairs == believed_pairs)
+    # Kendall's tau gives agreeing minus opposed pairs in n log n; counting ties gives their sum.
+    ordered_by_both = true_pairs + believed_pairs - _ordered_pairs(truth * len(belief) + belief)
+    excess = scipy.stats.kendalltau(truth, belief).statistic * (true_pairs * believed_pairs) ** 0.5
+    shared = round((ordered_by_both + excess) / 2)
+    return shared / (true_pairs + believed_pairs - shared)
+
+
+def _matched(truth: Any, belief: Any, name: str) -> tuple[Any, Any]:
+    """Turn named weights into lists in the same order."""
+    is_named = [hasattr(side, "keys") and np.ndim(side) < 2 for side in (truth, belief)]
+    if all(is_named):
+        features = list(truth.keys())
+        if set(features) != set(belief.keys()):
+            raise ValueError(f"{name} and true_weights must name the same features")
+        return [truth[feature] for feature in features], [belief[feature] for feature in features]
+    if isinstance(truth, dict) or isinstance(belief, dict):
+        raise TypeError(f"name the features in both true_weights and {name}, or in neither")
+    return truth, belief
+
+
+def _importance(name: str, weights: Any) -> NDArray[np.intp]:
+    sizes = np.abs(checks.numbers(name, weights))
+    precision = np.finfo(np.float32 if np.asarray(weights).dtype == np.float32 else np.float64).eps
+    return _levels(sizes, 8 * precision * sizes.max(initial=0), 1e-9)
+
+
+def _levels(
+    values: NDArray[np.float64], absolute: float = 0, relative: float = 0
+) -> NDArray[np.intp]:
+    """Number the distinct values from the least, taking neighbours within a tolerance as one."""
+    distinct, places = np.unique(values, return_inverse=True)
+    is_new = np.diff(distinct, prepend=distinct[:1]) > absolute + relative * np.abs(distinct)
+    return is_new.cumsum()[places].reshape(values.shape)
+
+
+def _ordered_pairs(levels: NDArray[np.intp]) -> int:
+    counts = np.unique(levels, return_counts=True)[1]
+    return (len(levels) ** 2 - int(counts @ counts)) // 2

@@ -1,0 +1,36 @@
+"""`ibcore reproduce`: the papers' figures, with their numbers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="Redraw the papers' figures.", no_args_is_help=True)
+
+
+@app.command()
+def abstractions(
+    chips: Annotated[
+        Path | None,
+        typer.Option(
+            help="The World Color Survey's cnum-vhcm-lab-new.txt.", show_default="computed colours"
+        ),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path(
+        "ibcore-abstractions"
+    ),
+) -> None:
+    """Draw figures 1, 2, 6, 8, 9 and 10 of Sanneman, Tucker and Shah 2024, each with a CSV."""
+    import matplotlib
+
+    matplotlib.use("Agg")
+    from ibcore import io, plot
+    from ibcore.explain import domains
+    from ibcore_cli import abstraction_figures, terminal
+
+    palette = domains.palette(chips)
+    print(f"Colours: {palette.source}.")
+    for number, figure, table in abstraction_figures.draw_all(palette):
+        plot.save(figure, picture := out / f"figure-{number}.png")
+        io.write_csv(table, picture.with_suffix(".csv"))
+        terminal.remark(f"Wrote {picture} and its .csv")
