@@ -11,10 +11,13 @@ class Race:
     def __init__(self, benchmark):
         self._benchmark = benchmark
 
-    def ours(self, title, function, *, setup=None, rounds=5, work=1):
+    def ours(self, title, function, *, setup=None, rounds=5, work=1, warm_up=True):
         """Time `function(*setup())` after a warm-up, and return its result."""
         result = self._benchmark.pedantic(
-            function, setup=setup and (lambda: (setup(), {})), rounds=rounds, warmup_rounds=1
+            function,
+            setup=setup and (lambda: (setup(), {})),
+            rounds=rounds,
+            warmup_rounds=int(warm_up),
         )
         self._title, self._work, self.seconds = title, work, self._benchmark.stats["min"]
         return result

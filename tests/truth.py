@@ -120,3 +120,26 @@ def _cheapest_cover(costs, most):
                 best[whole] = min(best[whole], costs[part] + fewer[whole ^ part])
                 part = (part - 1) & whole
     return best[-1]
+
+
+def residual_network(weights, positions):
+    """Our residual network in float64, with its counts of open lines."""
+    game, boards = positions.game, positions.boards.reshape(len(positions), -1)
+    planes = np.zeros((len(boards), 2 + 2 * game.k, game.squares))
+    for side, stone in enumerate((1, -1)):
+        planes[:, side] = boards == stone
+        for line in game.geometry.lines:
+            for index in np.flatnonzero((boards[:, line] != -stone).all(axis=1)):
+                cells = boards[index, line]
+                planes[index, 2 + 2 * np.count_nonzero(cells) + side, line[cells == 0]] += 1
+
+    def layer(name, x):
+        pair = (torch.tensor(weights[f"{name}.{part}"]) for part in ("weight", "bias"))
+        return functional.conv2d(x, *pair, padding="same")
+
+    x = layer("stem", torch.tensor(planes).view(len(boards), -1, game.rows, game.columns)).relu()
+    x = (x + layer("conv2", layer("conv1", x).relu())).relu()
+    pooled = layer("pool", x.sum(dim=(2, 3), keepdim=True) / game.squares**0.5).relu()
+    x = (layer("mix", x) + layer("context", pooled)).relu()
+    x = (x + layer("conv4", layer("conv3", x).relu())).relu()
+    return layer("outcomes", x).sigmoid().numpy()

@@ -13,7 +13,7 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 from contextlib import ExitStack
 from typing import Self, TypeVar
 
-from ibcore._core import blas, checks
+from ibcore._core import checks, thread_limits
 from ibcore._core.progress import Progress, Report, reporter
 
 Task = TypeVar("Task")
@@ -70,7 +70,7 @@ class Runner:
         self.total, self.done = total, 0
         self._executor = executor
         self._pool: Executor | None = None
-        self._progress, self._label = progress, label
+        self._progress, self.label = progress, label
         self._report: Report | None = None
         self._outer = _context.runner
         self._lock = threading.Lock()
@@ -80,9 +80,9 @@ class Runner:
 
     def __enter__(self) -> Self:
         if self._outer is None:
-            self._cleanup.enter_context(blas.single_threaded())
+            self._cleanup.enter_context(thread_limits.serial_blas())
         if self._progress:
-            self._report = self._cleanup.enter_context(reporter(self._progress, self._label))
+            self._report = self._cleanup.enter_context(reporter(self._progress))
         _context.runner = self
         return self
 
@@ -103,7 +103,7 @@ class Runner:
             with self._lock:
                 self.done += done
                 if self._report is not None:
-                    self._report(self.done, max(self.total, self.done))
+                    self._report(self.done, max(self.total, self.done), self.label)
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Yield `function(task)` for each task, in order, with few tasks in flight."""

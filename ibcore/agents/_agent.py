@@ -1,23 +1,34 @@
-"""What every agent is, and the simplest one."""
+"""What every agent is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ibcore._core import seeds
+from ibcore._core import checks
 from ibcore.agents import _loop
-from ibcore.mnk import Game, PositionsLike, as_positions
+from ibcore.mnk import ILLEGAL_MOVES, Game, PositionsLike, as_positions
 from ibcore_ext.mnk import games
 
 
 class Agent(ABC):
     """An immutable, picklable player."""
 
-    kind: ClassVar[int]  # how the compiled loop chooses its moves
-    game: Game | None  # the one game that it can play, or None for any
+    game: Game | None = None
+    """The one game that it can play, or None for any."""
+    playouts: int = 0
+    """Its budget for a move, if it searches."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self):
+            raise AttributeError(f"an agent's {name} cannot be changed: make another agent")
+        super().__setattr__(name, value)
+
+    @property
+    @abstractmethod
+    def kind(self) -> int:
+        """How the compiled loop chooses its moves."""
 
     @property
     @abstractmethod
@@ -38,14 +49,23 @@ class Agent(ABC):
 
 
 class ScoringAgent(Agent):
-    """An agent that gives every square a score, and moves by the paper's near-greedy policy.
+    """An agent that gives every square a score, and draws its move from those.
 
-    With `illegal_moves="exclude"` it never chooses an occupied square. With "forfeit" those score
-    -1, and choosing one loses the turn.
+    With `temperature=None` it follows the paper's near-greedy policy; with a number T it draws from
+    softmax(score / T), and 0 is greedy. With `illegal_moves="exclude"` it never chooses an occupied
+    square. With "forfeit" those score -1, and choosing one loses the turn.
     """
 
-    kind = games.SCORING
-    illegal_moves: str = "exclude"
+    game: Game
+
+    def __init__(self, game: Game, temperature: float | None, illegal_moves: str) -> None:
+        self.game = game
+        self.temperature = None if temperature is None else checks.real("temperature", temperature)
+        self.illegal_moves = checks.one_of("illegal_moves", illegal_moves, ILLEGAL_MOVES)
+
+    @property
+    def kind(self) -> int:
+        return games.PAPER if self.temperature is None else games.SOFTMAX
 
     @abstractmethod
     def scores(
@@ -53,14 +73,22 @@ class ScoringAgent(Agent):
     ) -> NDArray[np.float32]:
         """Return (positions, rows, columns) scores, which depend on the stones alone."""
 
+    def with_policy(
+        self, *, temperature: float | None = None, illegal_moves: str | None = None
+    ) -> Self:
+        """Return the same agent with the parts of its policy that are given."""
+        other = object.__new__(type(self))
+        replaced = ("game", "temperature", "illegal_moves", "fingerprint")
+        vars(other).update(
+            {name: part for name, part in vars(self).items() if name not in replaced}
+        )
+        temperature = self.temperature if temperature is None else temperature
+        ScoringAgent.__init__(other, self.game, temperature, illegal_moves or self.illegal_moves)
+        return other
 
-@dataclass(frozen=True)
-class RandomAgent(Agent):
-    """Chooses uniformly among the empty squares, in any game."""
+    def _policy(self) -> tuple[str, float | None, str]:
+        """What every scoring agent's fingerprint includes."""
+        return str(self.game), self.temperature, self.illegal_moves
 
-    kind = games.RANDOM
-    game = None
-
-    @property
-    def fingerprint(self) -> str:
-        return seeds.digest("random")
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} for {self.game}, {self.fingerprint[:8]}>"

@@ -1,57 +1,116 @@
-"""The CNN of Dodge et al. 2022, for any board and any widths.
+"""The networks that ibcore can run by itself, for any board and any widths.
 
-Two planes, the mover's first, pass through five padded 3 x 3 convolutions (the third with stride 2)
-and two dense layers, with ReLU between. A sigmoid gives win, loss and draw for each square.
+"paper" is the CNN of Dodge et al. 2022: the two planes of stones pass through five 3 x 3
+convolutions, the third with stride 2, and two dense layers. "residual" also sees how many open
+lines pass through each square, and has two residual blocks with a pooling of the whole board
+between them. In both, a sigmoid gives win, loss and draw for each square.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
-from ibcore.mnk import Game
+from ibcore.mnk import Game, Positions
+from ibcore_ext.mnk.planes import planes
 
 Weights = Mapping[str, NDArray[np.float32]]
 
-STRIDES = {"conv1": 1, "conv2": 1, "conv3": 2, "conv4": 1, "conv5": 1}
-LAYERS = (*STRIDES, "fc1", "outcomes")
-PAPER_WIDTHS = (131, 87, 61, 53, 37)
+DENSE = 0
 _LARGEST_WEIGHT = 1e30
 
 
+class Spec(NamedTuple):
+    """A layer's place in its network. `source` and `addend` count layers back from it."""
+
+    kernel: int  # its side, or DENSE for a kernel as large as its input
+    stride: int = 1
+    source: int = 1
+    addend: int = 0  # what is added before the ReLU, if not 0
+    pools: bool = False  # first sum the pixels, over the root of their number
+    relu: bool = True
+
+
+ARCHITECTURES = {
+    "paper": {
+        "conv1": Spec(3),
+        "conv2": Spec(3),
+        "conv3": Spec(3, stride=2),
+        "conv4": Spec(3),
+        "conv5": Spec(3),
+        "fc1": Spec(DENSE),
+        "outcomes": Spec(DENSE, relu=False),
+    },
+    "residual": {
+        "stem": Spec(3),
+        "conv1": Spec(3),
+        "conv2": Spec(1, addend=2),
+        "pool": Spec(1, pools=True),
+        "context": Spec(1, relu=False),
+        "mix": Spec(1, source=3, addend=1),
+        "conv3": Spec(3),
+        "conv4": Spec(1, addend=2),
+        "outcomes": Spec(1, relu=False),
+    },
+}
+WIDTHS = {"paper": (131, 87, 61, 53, 37), "residual": (24,) * 8}
+
+
 class Layer(NamedTuple):
-    """A convolution; a dense layer is one whose kernel covers its whole, unpadded input."""
+    """A convolution, on NumPy arrays or torch tensors."""
 
-    weight: NDArray  # (outputs, inputs, height, width)
-    bias: NDArray
-    stride: int
-    padding: int
+    weight: Any  # (outputs, inputs, height, width)
+    bias: Any
+    spec: Spec
+
+    @property
+    def padding(self) -> int:
+        """The zeros around its input."""
+        return self.spec.kernel // 2
 
 
-def shapes(game: Game, widths: Sequence[int]) -> dict[str, tuple[int, ...]]:
-    """Return each tensor's shape, given the outputs of the five convolutions and of fc1."""
-    inputs = (2, *widths[:4], widths[4] * math.prod(_halved(game)), widths[5])
+def inputs(architecture: str, positions: Positions) -> NDArray[np.float32]:
+    """Return what the first layer takes, as (positions, squares, channels)."""
+    return planes(positions.game.geometry, positions.stones, architecture == "residual")
+
+
+def shapes(architecture: str, game: Game, widths: Sequence[int]) -> dict[str, tuple[int, ...]]:
+    """Return each tensor's shape, given the outputs of each layer but the last."""
+    is_paper = architecture == "paper"
+    sizes = [2 if is_paper else 2 + 2 * game.k, *widths, 3 * game.squares if is_paper else 3]
     result: dict[str, tuple[int, ...]] = {}
-    for name, size_in, size_out in zip(LAYERS, inputs, (*widths, 3 * game.squares), strict=True):
-        result[f"{name}.weight"] = (size_out, size_in, *((3, 3) if name in STRIDES else ()))
-        result[f"{name}.bias"] = (size_out,)
+    for place, (name, spec) in enumerate(ARCHITECTURES[architecture].items(), 1):
+        width = sizes[place] = sizes[place - spec.addend]
+        taken = sizes[place - spec.source] * math.prod(
+            _kernel(name, spec, game) if spec.kernel == DENSE else ()
+        )
+        result[f"{name}.weight"] = (
+            width,
+            taken,
+            *(() if spec.kernel == DENSE else (spec.kernel,) * 2),
+        )
+        result[f"{name}.bias"] = (width,)
     return result
 
 
-def checked(game: Game, weights: Mapping[str, ArrayLike]) -> dict[str, NDArray[np.float32]]:
-    """Return read-only float32 copies of the weights, if they make a network for this game."""
-    names = [f"{layer}.{part}" for layer in LAYERS for part in ("weight", "bias")]
+def checked(
+    game: Game, weights: Mapping[str, ArrayLike]
+) -> tuple[str, dict[str, NDArray[np.float32]]]:
+    """Return the architecture that the weights make for this game, and read-only float32 copies."""
+    architecture = "residual" if "stem.weight" in weights else "paper"
+    layer_names = list(ARCHITECTURES[architecture])
+    names = [f"{layer}.{part}" for layer in layer_names for part in ("weight", "bias")]
     if odd := sorted(map(str, set(names) ^ set(weights))):
         raise ValueError(
-            f"weights are not the paper's CNN, whose layers are {', '.join(LAYERS)}: "
-            f"missing or unknown are {', '.join(odd[:4])}{', ...' * (len(odd) > 4)}"
+            f"weights do not have the layers {', '.join(layer_names)} (missing or unknown: "
+            f"{', '.join(odd[:3])}): for a network of your own, give its module"
         )
     arrays = {name: checks.numbers(name, weights[name]) for name in names}
-    widths = [max(1, arrays[f"{layer}.bias"].size) for layer in LAYERS[:-1]]
-    for name, shape in reversed(shapes(game, widths).items()):
+    widths = [max(1, arrays[f"{layer}.bias"].size) for layer in layer_names[:-1]]
+    for name, shape in reversed(shapes(architecture, game, widths).items()):
         if arrays[name].shape != shape:
             raise ValueError(
                 f"{name} has shape {arrays[name].shape}, but the game {game} needs {shape}: "
@@ -59,20 +118,20 @@ def checked(game: Game, weights: Mapping[str, ArrayLike]) -> dict[str, NDArray[n
             )
         if np.abs(arrays[name]).max() > _LARGEST_WEIGHT:
             raise ValueError(f"{name} has entries above {_LARGEST_WEIGHT:g}: scale them down")
-    return {name: checks.frozen(array.astype(np.float32)) for name, array in arrays.items()}
+    return architecture, {name: checks.frozen(a.astype(np.float32)) for name, a in arrays.items()}
 
 
-def layers(game: Game, weights: Weights) -> list[Layer]:
-    """Return the network as a stack of convolutions."""
-    kernels = {"fc1": _halved(game), "outcomes": (1, 1)}
+def layers(architecture: str, game: Game, weights: Mapping[str, Any]) -> list[Layer]:
+    """Return the network as convolutions."""
     stack = []
-    for name in LAYERS:
+    for name, spec in ARCHITECTURES[architecture].items():
         weight = weights[f"{name}.weight"]
-        weight = weight.reshape(len(weight), -1, *kernels.get(name, (3, 3)))
-        padding = int(name in STRIDES)
-        stack.append(Layer(weight, weights[f"{name}.bias"], STRIDES.get(name, 1), padding))
+        weight = weight.reshape(len(weight), -1, *_kernel(name, spec, game))
+        stack.append(Layer(weight, weights[f"{name}.bias"], spec))
     return stack
 
 
-def _halved(game: Game) -> tuple[int, int]:
-    return (game.rows + 1) // 2, (game.columns + 1) // 2
+def _kernel(name: str, spec: Spec, game: Game) -> tuple[int, int]:
+    if name == "fc1":
+        return (game.rows + 1) // 2, (game.columns + 1) // 2
+    return max(spec.kernel, 1), max(spec.kernel, 1)

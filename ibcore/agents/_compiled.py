@@ -7,50 +7,74 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core.runner import Runner, checkpoint
-from ibcore.agents._architecture import Layer
+from ibcore.agents._architecture import Layer, inputs
 from ibcore.mnk import Game, Positions
 from ibcore_ext.mnk.network import GROUP, Network, evaluate
 from ibcore_ext.mnk.simd import LANES
 
+Size = tuple[int, int]
 _PRODUCTS_PER_CALL = 2**29  # some 15 milliseconds
 
 
 class CompiledNetwork:
-    """A stack of layers, packed for `ibcore_ext.mnk.network`."""
+    """Layers, packed for `ibcore_ext.mnk.network`."""
 
-    def __init__(self, game: Game, stack: list[Layer]) -> None:
-        layers, weights, pixels, links = [], [], [0], []
-        size, largest, first_weight, products = (game.rows, game.columns), 2 * game.squares, 0, 0
+    def __init__(self, architecture: str, game: Game, stack: list[Layer]) -> None:
+        rows, weights, pixels, links, products, used = [], [], [0], [], 0, 0
+        sizes, places = [(game.rows, game.columns)], [0, game.squares * stack[0].weight.shape[1]]
         for layer in stack:
-            outputs, inputs, height, width = layer.weight.shape
-            size, runs, counts = _links(size, (height, width), layer.stride, layer.padding)
-            weights.append(_grouped(layer))
-            links.append(runs * [inputs, inputs * GROUP, inputs] + [0, GROUP, 0])
-            first_pixel = len(pixels) - 1
-            pixels.extend(pixels[-1] + counts.cumsum())
-            layers.append(
-                (first_weight, weights[-1][0].size, outputs, first_pixel, len(pixels) - 1)
+            spec, (outputs, taken, *kernel) = layer.spec, layer.weight.shape
+            source = sizes[-spec.source]
+            size, runs, counts = _links(
+                source, tuple(kernel), spec.stride, layer.padding, spec.pools
             )
-            first_weight += weights[-1].size
-            largest = max(largest, outputs * len(counts))
+            links.append(
+                runs * [taken, taken * GROUP, taken] + [places[-1 - spec.source], GROUP, 0]
+            )
+            grouped = _grouped(layer, (source[0] * source[1]) ** -0.5 if spec.pools else 1)
+            addend = (
+                (places[-1 - spec.addend], outputs * (sizes[-spec.addend] == size))
+                if spec.addend
+                else (-1, 0)
+            )
+            span = len(pixels) - 1, len(pixels) - 1 + len(counts)
+            rows.append(
+                (
+                    used,
+                    grouped[0].size,
+                    outputs,
+                    *span,
+                    places[-1],
+                    *addend,
+                    spec.relu,
+                )
+            )
+            weights.append(grouped)
+            used += grouped.size
+            pixels.extend(pixels[-1] + counts.cumsum())
+            sizes.append(size)
+            places.append(places[-1] + outputs * len(counts))
             products += outputs * int(links[-1][:, 2].sum())
         self._network = Network(
-            layers=np.array(layers, np.int64),
+            layers=np.array(rows, np.int64),
             weights=np.concatenate(weights, axis=None),
             pixels=np.array(pixels, np.int64),
             links=np.concatenate(links),
-            largest=largest,
+            size=places[-1],
         )
-        self._outputs = len(stack[-1].bias)
-        self._batch = LANES * max(1, _PRODUCTS_PER_CALL // (LANES * products))
+        self._architecture, self._outputs = architecture, (outputs, len(counts))
+        self._batch = LANES * max(1, _PRODUCTS_PER_CALL // (LANES * (products + 2**14)))
 
     def __call__(self, positions: Positions, threads: int | None) -> NDArray[np.float32]:
-        """Return the (positions, outputs) results."""
-        result = np.empty((len(positions), self._outputs), np.float32)
+        """Return the results, a row for each position."""
+        result = np.empty((len(positions), *self._outputs), np.float32)
 
         def run(start: int) -> None:
             rows = slice(start, start + self._batch)
-            evaluate(self._network, positions.stones[rows], positions.game.squares, result[rows])
+            seen = inputs(self._architecture, positions[rows])
+            evaluate(
+                self._network, seen.reshape(len(seen), seen.shape[1] * seen.shape[2]), result[rows]
+            )
             checkpoint()
 
         if len(positions) <= self._batch:
@@ -61,21 +85,27 @@ class CompiledNetwork:
         return result
 
 
-def _grouped(layer: Layer) -> NDArray[np.float32]:
+def _grouped(layer: Layer, scale: float) -> NDArray[np.float32]:
     """Return (groups, 1 + taps * inputs, GROUP): each group's bias, then its weights."""
     outputs = len(layer.bias)
     rows = np.zeros((outputs + -outputs % GROUP, 1 + layer.weight[0].size), np.float32)
     rows[:outputs, 0] = layer.bias
-    rows[:outputs, 1:] = layer.weight.transpose(0, 2, 3, 1).reshape(outputs, -1)
+    rows[:outputs, 1:] = scale * layer.weight.transpose(0, 2, 3, 1).reshape(outputs, -1)
     return rows.reshape(-1, GROUP, rows.shape[1]).transpose(0, 2, 1)
 
 
 @functools.lru_cache(maxsize=64)
 def _links(
-    size: tuple[int, int], kernel: tuple[int, int], stride: int, padding: int
-) -> tuple[tuple[int, int], NDArray[np.int64], NDArray[np.int64]]:
+    size: Size, kernel: Size, stride: int, padding: int, pools: bool
+) -> tuple[Size, NDArray, NDArray]:
     """Return the output's size, its (pixel, tap, length) runs, and each pixel's number of runs."""
     (rows, columns), (height, width) = size, kernel
+    if pools:
+        return (
+            (1, 1),
+            np.array([(pixel, 0, 1) for pixel in range(rows * columns)]),
+            np.array([rows * columns]),
+        )
     tops = range(-padding, rows + padding - height + 1, stride)
     lefts = range(-padding, columns + padding - width + 1, stride)
     runs, counts = [], []

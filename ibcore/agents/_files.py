@@ -1,35 +1,121 @@
-"""Reads agents from files."""
+"""Reads agents from files. Only arrays are read: no code in a file runs."""
 
+import json
 from collections.abc import Mapping
+from importlib import resources
 from pathlib import Path
+from typing import Any
+
+import safetensors
+from numpy.typing import NDArray
 
 from ibcore._core import checks
 from ibcore._core.files import FilePath
+from ibcore.agents._custom import ModuleAgent, with_state
 from ibcore.agents._network import NetworkAgent
-from ibcore.mnk import ILLEGAL_MOVES, Game, require_game
+from ibcore.agents._weighted import VERSION
+from ibcore.mnk import Game, require_game
+
+OPTIMISER = "optimiser/"  # starts the names of the arrays that only a checkpoint has
+_WRAPPERS = ("state_dict", "model_state_dict", "model")  # where training loops keep their weights
 
 
-def load(path: FilePath, game: Game, *, illegal_moves: str = "exclude") -> NetworkAgent:
-    """Load a torch state dict of the paper's CNN, such as its published `.pth` files.
+def load(
+    path: FilePath,
+    game: Game | None = None,
+    *,
+    module: Any = None,
+    temperature: float | None = None,
+    illegal_moves: str | None = None,
+) -> Any:
+    """Load an agent that ibcore saved, or a state dict (.pth or safetensors) with its `game`.
 
-    Only tensors are read: no code in the file runs. Table 1 of the paper needs
-    `illegal_moves="forfeit"`, the rule of its authors' program.
+    A state dict is the paper's CNN, as in its published files, unless you give the `module` that it
+    belongs to. `temperature` and `illegal_moves` default to those saved, or else to the usual ones.
+    Table 1 of the paper needs `illegal_moves="forfeit"`, the rule of its authors' program.
     """
-    require_game(game)
-    checks.one_of("illegal_moves", illegal_moves, ILLEGAL_MOVES)
-    torch = checks.extra("torch", "Reading a .pth file")
-    with Path(path).open("rb") as file:
-        try:
-            state = torch.load(file, map_location="cpu", weights_only=True)
-        except Exception as error:  # the unpickler raises almost anything on a damaged file
-            raise ValueError(
-                f"{path} is damaged, or holds more than tensors: "
-                "save the agent with torch.save(module.state_dict(), path)"
-            ) from error
-    if not isinstance(state, Mapping) or not all(map(torch.is_tensor, state.values())):
-        raise ValueError(f"{path} is not a state dict: it must map layer names to tensors")
-    weights = {name: tensor.detach().float().numpy() for name, tensor in state.items()}
+    if game is not None:
+        require_game(game)
     try:
-        return NetworkAgent(game, weights, illegal_moves=illegal_moves)
+        arrays, header = read(path)
+        own_game = Game(*header["game"]) if "game" in header else game
+        if own_game is None:
+            raise ValueError("a bare state dict does not say its game: give it")
+        if game not in (None, own_game):
+            raise ValueError(f"this agent plays {own_game}, not {game}")
+        weights = {name: array for name, array in arrays.items() if not name.startswith(OPTIMISER)}
+        policy: dict[str, Any] = {
+            "temperature": header.get("temperature") if temperature is None else temperature,
+            "illegal_moves": illegal_moves or header.get("illegal_moves", "exclude"),
+        }
+        if module is None:
+            agent: Any = NetworkAgent(own_game, weights, **policy)
+        else:
+            agent = ModuleAgent(with_state(module, weights), own_game, **policy)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    return agent._with_history(header.get("recipe"), header.get("lineage", ()))
+
+
+def game_of(path: FilePath) -> Game | None:
+    """Return the game that an agent file says it is for; a bare state dict says none."""
+    try:
+        sizes = read(path)[1].get("game") if _is_safetensors(path) else None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return Game(*sizes) if sizes else None
+
+
+def pretrained(game: Game) -> NetworkAgent:
+    """Return the agent that comes with ibcore, for 9,4,4. Its `recipe` says how it was trained."""
+    file = (
+        resources.files("ibcore.agents")
+        / f"pretrained-{str(require_game(game)).replace(',', '-')}.safetensors"
+    )
+    if not file.is_file():
+        raise ValueError(
+            f"only 9,4,4 has a pretrained agent: make one for {game} with agents.train"
+        )
+    with resources.as_file(file) as path:
+        return load(path)
+
+
+def read(path: FilePath) -> tuple[dict[str, NDArray], dict[str, Any]]:
+    """Return a file's arrays, and its header if ibcore wrote it."""
+    if not _is_safetensors(path):
+        return _read_torch(path), {}
+    try:
+        with safetensors.safe_open(path, "numpy") as stored:
+            header = json.loads((stored.metadata() or {}).get("ibcore", "{}"))
+            arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"the file is damaged or cut short ({error})") from None
+    if header.get("version", VERSION) > VERSION:
+        raise ValueError(f"it has format version {header['version']}: upgrade ibcore to read it")
+    return arrays, header
+
+
+def _is_safetensors(path: FilePath) -> bool:
+    with Path(path).open("rb") as file:
+        return file.read(9)[8:] == b"{" or Path(path).suffix == ".safetensors"
+
+
+def _read_torch(path: FilePath) -> dict[str, NDArray]:
+    torch = checks.extra("torch", "Reading a .pth file")
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception:  # the unpickler raises almost anything on a damaged file
+        raise ValueError(
+            "the file is damaged, or holds more than tensors: "
+            "save the agent with torch.save(module.state_dict(), path)"
+        ) from None
+    if isinstance(state, Mapping):
+        state = next(
+            (state[key] for key in _WRAPPERS if isinstance(state.get(key), Mapping)), state
+        )
+    if not isinstance(state, Mapping) or not all(map(torch.is_tensor, state.values())):
+        raise ValueError("it is not a state dict, which maps the names of layers to tensors")
+    return {
+        name: (t.float() if t.is_floating_point() else t).detach().numpy()
+        for name, t in state.items()
+    }

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ibcore._core import checks
 from ibcore._core.runner import checkpoint
 from ibcore.mnk import Game, Positions
-from ibcore_ext.mnk import games, policy
+from ibcore_ext.mnk import games, policy, search
 
 if TYPE_CHECKING:
     from ibcore.agents._agent import Agent, ScoringAgent
@@ -52,6 +52,8 @@ def play(
         raise ValueError(f"seats must be ({count}, 2) and streams ({count},): a row for each start")
     if seats.dtype.kind not in "iu" or ((seats < 0) | (seats >= len(agents))).any():
         raise ValueError(f"seats must hold places in the list of {len(agents)} agents")
+    if strangers := [agent for agent in agents if agent.game not in (None, game)]:
+        raise ValueError(f"{strangers[0]!r} plays {strangers[0].game}, not {game}")
     starts.require_unfinished()
     turns = game.squares if turns is None else checks.integer("turns", turns, 1, game.squares)
     state = games.Games(
@@ -63,17 +65,22 @@ def play(
         moves=np.full((count, game.squares), -1, np.int16),
         winner=np.full(count, games.NOBODY, np.int8),
     )
-    kinds = np.array([agent.kind for agent in agents], np.int8)
-    cache = _empty_cache(starts, count * turns if games.SCORING in kinds else 0)
+    players = np.array([(agent.kind, agent.playouts) for agent in agents], np.int64)
+    kinds = set(players[:, 0].tolist())
+    cache = _empty_cache(starts, count * turns if kinds & {games.PAPER, games.SOFTMAX} else 0)
+    room = None
+    if kinds & {games.ROLLOUTS, games.TREE}:
+        most = players[players[:, 0] == games.TREE, 1].max(initial=0)
+        room = search.tree(game.columns, game.rows, game.k, int(most))
     live, ready, evaluations = np.arange(count), 0, 0
     while len(live):
-        waiting, used = games.advance(game.geometry, kinds, state, live, cache, ready)
+        waiting, used = games.advance(game.geometry, players, state, live, cache, ready, room)
         checkpoint(len(live) - waiting)
         live, evaluations = live[:waiting], evaluations + used - ready
         if used > ready:
             _fill(cache, ready, used, game, agents, device)
             ready = used
-        elif waiting:
+        elif waiting and used == len(cache.table):
             cache.slots[:], ready = 0, 0
     return Records(state.players, state.moves, state.winner, evaluations)
 
@@ -101,8 +108,11 @@ def _fill(
             agent, rows = cast("ScoringAgent", agents[player]), order[end : end + count]
             end += count
             batch = Positions(game, cache.stones[rows], cache.ply[rows])
-            scores = np.ascontiguousarray(agent.scores(batch, device=device, threads=1), np.float32)
+            scores = np.array(agent.scores(batch, device=device, threads=1), np.float32, order="C")
             if scores.shape != (count, game.rows, game.columns) or not np.isfinite(scores).all():
                 raise ValueError(f"{agent!r} must give a finite score for each square")
-            occupied = _OCCUPIED_SCORE[agent.illegal_moves]
-            policy.tabulate(scores.reshape(count, -1), occupied, cache.stones, rows, cache.table)
+            temperature = (
+                policy.PAPER_TEMPERATURE if agent.temperature is None else agent.temperature
+            )
+            rule = temperature, _OCCUPIED_SCORE[agent.illegal_moves]
+            policy.tabulate(scores.reshape(count, -1), *rule, cache.stones, rows, cache.table)

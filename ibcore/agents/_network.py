@@ -1,47 +1,53 @@
-"""The paper's agent: a CNN that predicts win, loss and draw for every square."""
+"""Networks that ibcore runs by itself, with no need for torch on the CPU."""
 
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks, seeds
 from ibcore.agents import _architecture
-from ibcore.agents._agent import ScoringAgent
 from ibcore.agents._compiled import CompiledNetwork
 from ibcore.agents._prune import prune
-from ibcore.mnk import ILLEGAL_MOVES, Game, Positions, PositionsLike, as_positions, require_game
+from ibcore.agents._weighted import WeightedAgent
+from ibcore.mnk import Game, Positions, PositionsLike, as_positions, require_game
 
 Backend = Callable[[Positions, int | None], NDArray[np.float32]]
 
 
-@dataclass(frozen=True, eq=False)
-class NetworkAgent(ScoringAgent):
-    """The paper's CNN with given `weights`, named as in its state dict; any widths will do."""
+class NetworkAgent(WeightedAgent):
+    """The paper's CNN or our residual network, of any widths, by the names of its `weights`."""
 
-    game: Game
-    weights: _architecture.Weights = field(repr=False)
-    illegal_moves: str = field(default="exclude", kw_only=True)
-    _backends: dict[str, Backend] = field(default_factory=dict, init=False, repr=False)
+    def __init__(
+        self,
+        game: Game,
+        weights: Mapping[str, ArrayLike],
+        *,
+        temperature: float | None = None,
+        illegal_moves: str = "exclude",
+    ) -> None:
+        super().__init__(require_game(game), temperature, illegal_moves)
+        if not isinstance(weights, Mapping):
+            raise TypeError(f"weights must map names to arrays, not be {type(weights)}")
+        self.architecture, self._weights = _architecture.checked(game, weights)
+        self._backends: dict[str, Backend] = {}
 
-    def __post_init__(self) -> None:
-        checks.one_of("illegal_moves", self.illegal_moves, ILLEGAL_MOVES)
-        if not isinstance(self.weights, Mapping):
-            raise TypeError(f"weights must map names to arrays, not be {type(self.weights)}")
-        weights = _architecture.checked(require_game(self.game), self.weights)
-        object.__setattr__(self, "weights", MappingProxyType(weights))
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_backends": {}}
 
-    def __reduce__(self) -> tuple[Callable, tuple]:
-        make = functools.partial(NetworkAgent, illegal_moves=self.illegal_moves)
-        return make, (self.game, dict(self.weights))
+    @property
+    def weights(self) -> _architecture.Weights:
+        return MappingProxyType(
+            {name: checks.frozen(array) for name, array in self._weights.items()}
+        )
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return seeds.digest("network", str(self.game), self.illegal_moves, *self.weights.values())
+        return seeds.digest(self.architecture, self._policy(), *self._weights.values())
 
     def outcomes(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
@@ -58,31 +64,39 @@ class NetworkAgent(ScoringAgent):
         outcomes = self.outcomes(positions, device=device, threads=threads)
         return outcomes[:, 0] - outcomes[:, 1]
 
+    def _with_weights(self, changed: Mapping[str, NDArray]) -> Self:
+        policy: dict = {"temperature": self.temperature, "illegal_moves": self.illegal_moves}
+        return type(self)(self.game, {**self._weights, **changed}, **policy)
+
     def _backend(self, device: str) -> Backend:
         if device not in self._backends:
-            stack = prune(_architecture.layers(self.game, self.weights))
+            stack = _architecture.layers(self.architecture, self.game, self._weights)
+            stack = prune(stack) if self.architecture == "paper" else stack
             if device == "cpu":
-                self._backends[device] = CompiledNetwork(self.game, stack)
+                self._backends[device] = CompiledNetwork(self.architecture, self.game, stack)
             else:
                 from ibcore.agents._torch import TorchNetwork
 
-                self._backends[device] = TorchNetwork(self.game, stack, device)
+                self._backends[device] = TorchNetwork(self.architecture, stack, device)
         return self._backends[device]
 
 
 def untrained(
-    game: Game,
-    *,
-    widths: Sequence[int] = _architecture.PAPER_WIDTHS,
-    seed: int = 0,
-    illegal_moves: str = "exclude",
+    game: Game, *, architecture: str = "paper", widths: Sequence[int] | None = None, seed: int = 0
 ) -> NetworkAgent:
-    """Return the paper's CNN for any board, with random weights (He's initialisation)."""
-    if len(widths) != len(_architecture.STRIDES):
-        raise ValueError(f"widths must give the channels of the five convolutions, not {widths}")
-    sizes = [checks.integer("widths", width, 1, 1024) for width in widths]
+    """Return a network for any board with random weights, by He's initialisation.
+
+    `widths` are the channels of the paper's five convolutions, or of eight residual layers.
+    """
+    usual = _architecture.WIDTHS[checks.one_of("architecture", architecture, _architecture.WIDTHS)]
+    sizes = [
+        checks.integer("widths", width, 1, 1024) for width in (usual if widths is None else widths)
+    ]
+    if len(sizes) != len(usual):
+        raise ValueError(f"widths must be {len(usual)} numbers of channels, such as {usual}")
+    sizes += [require_game(game).squares] * (architecture == "paper")  # for fc1
     generator, weights = seeds.generator(seed, "untrained"), {}
-    for name, shape in _architecture.shapes(game, [*sizes, require_game(game).squares]).items():
+    for name, shape in _architecture.shapes(architecture, game, sizes).items():
         spread = math.sqrt(2 / math.prod(shape[1:])) if name.endswith("weight") else 0
         weights[name] = spread * generator.standard_normal(shape, np.float32)
-    return NetworkAgent(game, weights, illegal_moves=illegal_moves)
+    return NetworkAgent(game, weights)

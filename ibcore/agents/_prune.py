@@ -12,7 +12,7 @@ _TINY_WEIGHT = 1e-20  # products of anything smaller may be denormal, which is s
 
 
 def prune(stack: list[Layer]) -> list[Layer]:
-    """Return a smaller network whose outputs are within TOLERANCE, by interval arithmetic.
+    """Return a smaller plain stack whose outputs are within TOLERANCE, by interval arithmetic.
 
     A channel lies between 0 and its `ceiling`, with or without the others, and moves no output by
     more than its `reach` times its value. Removals therefore add up to at most their products.

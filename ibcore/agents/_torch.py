@@ -1,52 +1,98 @@
-"""Runs a network through torch, for GPUs."""
+"""Runs networks through torch: ours for training and on GPUs, and users' modules."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from ibcore._core.runner import checkpoint
-from ibcore.agents._architecture import Layer
-from ibcore.mnk import Game, Positions
+from ibcore._core.runner import Runner, checkpoint
+from ibcore._core.thread_limits import serial_torch
+from ibcore.agents._architecture import Layer, inputs
+from ibcore.mnk import Positions
 
-_SQUARES_PER_BATCH = 2**14
+_GPU_SQUARES, _CPU_SQUARES = 2**14, 2**13  # in a batch
+_CPU_MULTIPLE = 16
+
+
+def forward(
+    stack: list[Layer], planes: torch.Tensor, convolve: Callable = functional.conv2d
+) -> torch.Tensor:
+    """Return the logits of a network, a row for each position."""
+    results = [planes]
+    for layer in stack:
+        value = results[-layer.spec.source]
+        if layer.spec.pools:
+            value = value.sum(dim=(2, 3), keepdim=True) / value[0, 0].numel() ** 0.5
+        value = convolve(value, layer.weight, layer.bias, layer.spec.stride, layer.padding)
+        if layer.spec.addend:
+            value = value + results[-layer.spec.addend]
+        results.append(value.relu() if layer.spec.relu else value)
+    return results[-1].flatten(1)
+
+
+def as_planes(architecture: str, positions: Positions) -> NDArray[np.float32]:
+    """Return the inputs as (positions, channels, rows, columns), with channels last in memory."""
+    game, seen = positions.game, inputs(architecture, positions)
+    return seen.reshape(len(seen), game.rows, game.columns, seen.shape[2]).transpose(0, 3, 1, 2)
+
+
+def in_batches(
+    function: Callable[[torch.Tensor], torch.Tensor],
+    planes_of: Callable[[Positions], NDArray],
+    positions: Positions,
+    device: str,
+    threads: int | None,
+) -> NDArray[np.float32]:
+    """Apply a function to padded batches, since a row's rounding can depend on its batch's shape.
+
+    On a GPU every batch has one shape. On the CPU it is enough that none is small.
+    """
+    on_cpu = device == "cpu"
+    size = (_CPU_SQUARES if on_cpu else _GPU_SQUARES) // positions.game.squares
+
+    def run(start: int) -> NDArray[np.float32]:
+        planes = planes_of(positions[start : start + size])
+        count = len(planes)
+        length = max(count + -count % _CPU_MULTIPLE, _CPU_MULTIPLE) if on_cpu else size
+        checkpoint()
+        with torch.inference_mode(), serial_torch() if on_cpu else contextlib.nullcontext():
+            padded = torch.zeros((length, *planes.shape[1:]), device=device)
+            padded[:count] = torch.from_numpy(planes).to(device)
+            return function(padded)[:count].float().cpu().numpy()
+
+    with Runner(threads if on_cpu else 1) as runner:
+        return np.concatenate(list(runner.map(run, range(0, max(len(positions), 1), size))))
 
 
 class TorchNetwork:
-    """A stack of layers on a device.
+    """One of our networks on a device."""
 
-    Every batch has one shape, since a row's rounding can depend on it. The layers are matrix
-    products, which torch keeps in full float32; cuDNN's convolutions would default to TF32.
-    """
-
-    def __init__(self, game: Game, stack: list[Layer], device: str) -> None:
-        self._device, self._stack = device, stack
-        self._batch = _SQUARES_PER_BATCH // game.squares
-        self._matrices = [
-            (
-                torch.tensor(layer.weight.reshape(len(layer.bias), -1), device=device),
-                torch.tensor(layer.bias, device=device),
-            )
-            for layer in stack
+    def __init__(self, architecture: str, stack: list[Layer], device: str) -> None:
+        self._architecture, self._device = architecture, device
+        self._stack = [
+            Layer(torch.tensor(weight, device=device), torch.tensor(bias, device=device), spec)
+            for weight, bias, spec in stack
         ]
 
     def __call__(self, positions: Positions, threads: int | None) -> NDArray[np.float32]:
-        """Return the (positions, outputs) results."""
-        result = np.empty((len(positions), len(self._stack[-1].bias)), np.float32)
-        for start in range(0, len(positions), self._batch):
-            planes = positions[start : start + self._batch].planes
-            padded = torch.zeros((self._batch, *planes.shape[1:]), device=self._device)
-            padded[: len(planes)] = torch.from_numpy(planes).to(self._device)
-            result[start : start + self._batch] = self._forward(padded)[: len(planes)].cpu().numpy()
-            checkpoint()
-        return result
+        """Return the results, a row for each position."""
+        return in_batches(
+            lambda planes: forward(self._stack, planes, _convolve_exactly).sigmoid(),
+            lambda batch: as_planes(self._architecture, batch),
+            positions,
+            self._device,
+            threads,
+        )
 
-    @torch.inference_mode()
-    def _forward(self, planes: torch.Tensor) -> torch.Tensor:
-        for layer, (weight, bias) in zip(self._stack, self._matrices, strict=True):
-            height, width = layer.weight.shape[2:]
-            padded = functional.pad(planes.relu(), [layer.padding] * 4)
-            patches = padded.unfold(2, height, layer.stride).unfold(3, width, layer.stride)
-            rows = patches.permute(0, 2, 3, 1, 4, 5).flatten(3)
-            planes = functional.linear(rows, weight, bias).permute(0, 3, 1, 2)
-        return planes.flatten(1).sigmoid()
+
+def _convolve_exactly(
+    planes: Any, weight: Any, bias: Any, stride: int, padding: int
+) -> torch.Tensor:
+    """Convolve by a matrix product, which stays in float32 where cuDNN would default to TF32."""
+    padded, (height, width) = functional.pad(planes, [padding] * 4), weight.shape[2:]
+    patches = padded.unfold(2, height, stride).unfold(3, width, stride).permute(0, 2, 3, 1, 4, 5)
+    return functional.linear(patches.flatten(3), weight.flatten(1), bias).permute(0, 3, 1, 2)

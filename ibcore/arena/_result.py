@@ -33,6 +33,11 @@ class Result:
         """`draws[i, j]`: the games that i and j drew; it is symmetric."""
         return self.by_seat[:, :, 2] + self.by_seat[:, :, 2].T
 
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """`points[i, j]`: what i scored against j, a draw being half."""
+        return self.wins + self.draws / 2
+
     def standings(self) -> "pd.DataFrame":
         """Return totals by name, best first. `score` is the share of points, a draw being half."""
         import pandas as pd

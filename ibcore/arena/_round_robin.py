@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ibcore._core import checks
 from ibcore._core.progress import Progress
@@ -33,13 +34,27 @@ def round_robin(
     _check_pool(require_game(game), agents)
     games = checks.integer("games", games, 1, MAX_GAMES)
     pairs = _schedule.all_pairs(len(agents))
-    tasks = _schedule.tasks(game, agents, pairs, games, seed, checks.device(device))
-    by_seat, evaluations = np.zeros((len(agents), len(agents), 3), np.int64), 0
     with Runner(threads, progress=progress, label="Games", total=len(pairs) * games) as runner:
-        for records in runner.map(_schedule.play_task, tasks):
-            np.add.at(by_seat, (*records.seats.T, records.winner), 1)  # nobody, -1, is the last
-            evaluations += records.evaluations
-    return Result(game, list(agents), checks.frozen(by_seat), evaluations)
+        return play_pairs(game, agents, pairs, games, seed, checks.device(device), runner)
+
+
+def play_pairs(
+    game: Game,
+    pool: Mapping[str, Agent],
+    pairs: NDArray[np.intp],
+    games: int,
+    seed: int,
+    device: str,
+    runner: Runner,
+) -> Result:
+    """Play `games` games for each pair of places in the pool, and count them."""
+    by_seat, evaluations = np.zeros((len(pool), len(pool), 3), np.int64), 0
+    for records in runner.map(
+        _schedule.play_task, _schedule.tasks(game, pool, pairs, games, seed, device)
+    ):
+        np.add.at(by_seat, (*records.seats.T, records.winner), 1)  # nobody, -1, is the last
+        evaluations += records.evaluations
+    return Result(game, list(pool), checks.frozen(by_seat), evaluations)
 
 
 def _check_pool(game: Game, agents: Mapping[str, Agent]) -> None:

@@ -56,8 +56,9 @@ def tasks(
     parity = np.arange(len(seats)) % 2
     counts = (games + 1 - parity) // 2
 
+    fewest = 1 + _FEWEST_GAMES // (1 + max(agent.playouts for agent in agents) // 16)
     # Games with the same seats share most positions, so those are kept in one task if they fit.
-    size = min(max(len(pairs) * games // _TASKS, _FEWEST_GAMES), _MOST_PLIES // game.squares)
+    size = min(max(len(pairs) * games // _TASKS, fewest), _MOST_PLIES // game.squares)
     longest = int(counts[0])
     step, pieces = max(1, round(size / longest)), -(-longest // size)
     for start in range(0, len(seats), step):

@@ -3,6 +3,7 @@
 Each function draws on `ax`, if it takes one and one is given, and returns the figure.
 """
 
+from ibcore.plot._agents import learning_curve, mutant_ladder, mutation_costs
 from ibcore.plot._explain import abstraction, colours, ladder, rewards, tradeoff
 from ibcore.plot._games import matchups, move_values
 from ibcore.plot._ib import information_plane
@@ -13,8 +14,11 @@ __all__ = [
     "colours",
     "information_plane",
     "ladder",
+    "learning_curve",
     "matchups",
     "move_values",
+    "mutant_ladder",
+    "mutation_costs",
     "rewards",
     "save",
     "tradeoff",

@@ -47,7 +47,7 @@ def matchups(result: Result, *, ax: Axes | None = None) -> Figure:
     """Draw each agent's score against each other, best first."""
     ranked = result.standings().index.tolist()
     order = np.ix_(*[[result.names.index(name) for name in ranked]] * 2)
-    points = (result.wins + result.draws / 2)[order]
+    points = result.points[order]
     played = points + points.T
     scores = np.divide(points, played, out=np.full_like(points, np.nan), where=played > 0)
     side = min(2.5 + 0.45 * len(ranked), 12)

@@ -7,11 +7,13 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ibcore_ext.mnk.jit import kernel, primitive
-from ibcore_ext.mnk.policy import sample, sample_empty
+from ibcore_ext.mnk.policy import sample_empty, sample_paper, sample_softmax
 from ibcore_ext.mnk.rules import Geometry, Stones, play
+from ibcore_ext.mnk.search import Tree, best_by_rollouts, best_by_tree
 from ibcore_ext.mnk.streams import Streams, absorb, below, draw
 
-RANDOM, SCORING = range(2)  # how a player chooses
+RANDOM, PAPER, SOFTMAX, ROLLOUTS, TREE = range(5)  # how a player chooses
+BURST = 2**22  # playouts x squares: some hundredths of a second
 NOBODY = -1
 
 
@@ -64,34 +66,49 @@ def _request(cache: Cache, slot: int, row: int, player: int, games: Games, game:
 @kernel
 def advance(
     board: Geometry,
-    kinds: NDArray[np.int8],
+    players: NDArray[np.int64],
     games: Games,
     live: NDArray[np.int64],
     cache: Cache,
     ready: int,
+    room: Tree | None,
 ) -> tuple[int, int]:
-    """Play the `live` games until each ends or needs a row beyond the cache's `ready` ones.
+    """Play the `live` games until each ends, or needs a row beyond the cache's `ready` ones.
+
+    A row of `players` is a kind and a budget of playouts. `room` is None if none searches, and
+    Numba then leaves the searches uncompiled. After a burst of searching, all games wait.
 
     Returns how many games still wait, having moved them to the front of `live`, and how many rows
-    are in use. The caller fills in the table of the new rows. If there are none, the cache is full.
+    are in use. The caller fills in the table of the new rows, and empties a full cache.
     """
-    waiting, used = 0, ready
+    waiting, used, work, squares = 0, ready, 0, len(board.runs)
     for game in live:
         while games.winner[game] == NOBODY and games.ply[game] < games.last_ply[game]:
             ply = games.ply[game]
             player, stream = games.players[game, ply & 1], draw(games.streams[game], ply)
-            if kinds[player] == RANDOM:
-                square = sample_empty(games.stones, game, len(board.runs), stream)
-            else:
+            kind, budget, square = players[player, 0], players[player, 1], NOBODY
+            if kind == RANDOM:
+                square = sample_empty(games.stones, game, squares, stream)
+            elif kind in (PAPER, SOFTMAX):
                 slot = _find_slot(cache, player, games.stones, game)
                 if not cache.slots[slot] and used < len(cache.table):
                     _request(cache, slot, used, player, games, game)
                     used += 1
-                if not 0 < cache.slots[slot] <= ready:
-                    live[waiting] = game
-                    waiting += 1
-                    break
-                square = sample(cache.table, cache.slots[slot] - 1, stream)
+                row = cache.slots[slot] - 1
+                if 0 <= row < ready and kind == PAPER:
+                    square = sample_paper(cache.table, row, stream)
+                elif 0 <= row < ready:
+                    square = sample_softmax(cache.table, row, stream)
+            elif room is not None:
+                if work < BURST and kind == ROLLOUTS:
+                    square = best_by_rollouts(board, games.stones, games.ply, game, budget, stream)
+                elif work < BURST:
+                    square = best_by_tree(room, games.stones, game, squares - ply, budget, stream)
+                work += (budget + 16) * squares
+            if square == NOBODY:
+                live[waiting] = game
+                waiting += 1
+                break
             games.moves[game, ply], games.ply[game] = square, ply + 1
             if play(board, games.stones, game, square):
                 games.winner[game] = ply & 1

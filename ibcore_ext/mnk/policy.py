@@ -18,14 +18,23 @@ from ibcore_ext.mnk.rules import Stones, is_occupied
 from ibcore_ext.mnk.streams import below, draw, uniform
 
 Floats = NDArray[np.float32]
-SCORE_SCALE = 100
+PAPER_TEMPERATURE = 0.01  # of the softmax that proposes
 
 
 @kernel
 def tabulate(
-    scores: Floats, occupied_score: float, stones: Stones, rows: NDArray[np.int64], table: Floats
+    scores: Floats,
+    temperature: float,
+    occupied_score: float,
+    stones: Stones,
+    rows: NDArray[np.int64],
+    table: Floats,
 ) -> None:
-    """Set `table[rows[i]]` to the running sum of softmax weights for position `stones[rows[i]]`."""
+    """Set `table[rows[i]]` to the running sum of softmax weights for position `stones[rows[i]]`.
+
+    At temperature 0 the best squares share the weight.
+    """
+    sharpness = 1 / max(temperature, 1e-200)
     for index, row in enumerate(rows):
         best = float32(-np.inf)
         for square in range(table.shape[1]):
@@ -34,24 +43,30 @@ def tabulate(
             best = max(best, table[row, square])
         total = 0.0
         for square in range(table.shape[1]):
-            exponent = float32(SCORE_SCALE) * (table[row, square] - best)
+            exponent = sharpness * (np.float64(table[row, square]) - best)
             if exponent > -25:  # anything less is lost in float32
-                total += np.exp(exponent)
+                total += np.exp(float32(exponent))
             table[row, square] = total
 
 
 @primitive
-def sample(table: Floats, row: int, stream: uint64) -> int:
-    """Draw a square by the paper's policy from a row that `tabulate` has filled."""
+def sample_softmax(table: Floats, row: int, bits: uint64) -> int:
+    """Draw a square from a row that `tabulate` has filled."""
+    point, square = uniform(bits) * table[row, table.shape[1] - 1], 0
+    for other in range(table.shape[1] - 1):
+        square += table[row, other] < point
+    return square
+
+
+@primitive
+def sample_paper(table: Floats, row: int, stream: uint64) -> int:
+    """Draw a square by the paper's policy from a row at PAPER_TEMPERATURE."""
     squares = table.shape[1]
     least = -np.log(uniform(draw(stream, 0))) / squares
     least_square = np.int64(below(draw(stream, 1), squares))
     counter = 2 + squares
     while True:
-        point = uniform(draw(stream, counter)) * table[row, squares - 1]
-        square = 0
-        for other in range(squares - 1):
-            square += table[row, other] < point
+        square = sample_softmax(table, row, draw(stream, counter))
         if square == least_square:
             return square
         noise = least - np.log(uniform(draw(stream, 2 + square)))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ibcore_cli import demo, explain, ib, reproduce, rollouts, tournament
+from ibcore_cli import demo, explain, ib, mutate, reproduce, rollouts, tournament, train
 
 app = typer.Typer(
     help="Information Bottleneck curves, explanations of rewards, and tournaments of agents.",
@@ -12,7 +12,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, ib.ib, explain.explain, rollouts.rollouts, tournament.tournament):
+for command in (
+    demo.demo,
+    ib.ib,
+    explain.explain,
+    rollouts.rollouts,
+    tournament.tournament,
+    train.train,
+    train.dataset,
+    mutate.mutate,
+):
     app.command()(command)
 app.add_typer(reproduce.app, name="reproduce")
 

@@ -40,8 +40,15 @@ def demo(
     terminal.save_figure(out / "rollouts.png", "move_values", position, values)
 
     with _part("3. Which agent is best?"):
-        pool: dict[str, agents.Agent] = {"random": agents.RandomAgent()}
-        pool |= {f"untrained {seed}": agents.untrained(game, seed=seed) for seed in range(3)}
+        trained = agents.pretrained(game)
+        pool = {
+            "trained": trained,
+            "light noise": agents.mutate(trained, layer="conv1", sd=0.5, relative=True),
+            "heavy noise": agents.mutate(trained, layer="stem", sd=2, relative=True),
+            "10 rollouts": agents.RolloutAgent(10),
+            "tree search": agents.MCTSAgent(200),
+            "random": agents.RandomAgent(),
+        }
         result = arena.round_robin(game, pool, progress=progress)
     tournament_command.show(result)
     terminal.save_figure(out / "tournament.png", "matchups", result)

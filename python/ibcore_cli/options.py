@@ -12,6 +12,28 @@ if TYPE_CHECKING:
 Number = TypeVar("Number", int, float)
 
 Board = Annotated[str, typer.Option("--game", help="Columns, rows and k.", metavar="M,N,K")]
+AgentBoard = Annotated[
+    str | None,
+    typer.Option(
+        "--game",
+        help="Columns, rows and k.",
+        metavar="M,N,K",
+        show_default="the agents' own, or 9,4,4",
+    ),
+]
+Temperature = Annotated[
+    float | None,
+    typer.Option(
+        help="Draw moves from softmax(score / T); 0 is greedy.", show_default="the agent's own"
+    ),
+]
+IllegalMoves = Annotated[
+    str | None,
+    typer.Option(
+        help="exclude occupied squares, or forfeit the turn as in the paper.",
+        show_default="exclude",
+    ),
+]
 Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
 Threads = Annotated[int | None, typer.Option(help="Threads to use.", show_default="all cores")]
 Device = Annotated[str, typer.Option(help="cpu or cuda.")]
@@ -52,3 +74,10 @@ def check_outputs(inputs: Iterable[Path], figure: Path | None, *others: Path | N
             if output.samefile(path) if both_exist else output.resolve() == path.resolve():
                 raise ValueError(f"{output} is an input or another output: choose another name")
         taken.append(output)
+
+
+def check_new(outputs: Iterable[Path], overwrite: bool) -> None:
+    """Refuse to replace what took long to make, unless told to."""
+    for path in outputs:
+        if path.exists() and not overwrite:
+            raise ValueError(f"{path} exists: choose another place, or pass --overwrite")

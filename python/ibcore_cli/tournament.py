@@ -1,29 +1,23 @@
 """`ibcore tournament`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ibcore_cli import options, terminal
+from ibcore_cli import options, pool, terminal
 
 if TYPE_CHECKING:
-    from ibcore.agents import Agent
     from ibcore.arena import Result
-    from ibcore.mnk import Game
 
 _MOST_OPPONENTS = 12  # columns of wins that fit beside the standings
 
 
 def tournament(
-    agents: Annotated[
-        list[str], typer.Argument(help='.pth files, or "random".', metavar="AGENT...")
-    ],
-    game: options.Board = options.PAPER_GAME,
+    agents: Annotated[list[str], typer.Argument(help=pool.HELP, metavar="AGENT...")],
+    game: options.AgentBoard = None,
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 1000,
-    illegal_moves: Annotated[
-        str, typer.Option(help="exclude occupied squares, or forfeit the turn as in the paper.")
-    ] = "exclude",
+    temperature: options.Temperature = None,
+    illegal_moves: options.IllegalMoves = None,
     seed: options.Seed = 0,
     device: options.Device = "cpu",
     threads: options.Threads = None,
@@ -33,11 +27,11 @@ def tournament(
     """Rank agents by a round robin."""
     from ibcore import arena
 
-    options.check_outputs(map(Path, agents), figure)
-    board = options.parse_game(game)
+    board, entrants = pool.load(agents, game, temperature, illegal_moves)
+    options.check_outputs(pool.files(agents), figure)
     result = arena.round_robin(
         board,
-        _load(agents, board, illegal_moves),
+        entrants,
         games=games,
         seed=seed,
         device=device,
@@ -51,23 +45,6 @@ def tournament(
     else:
         show(result)
     terminal.save_figure(figure, "matchups", result)
-
-
-def _load(specifications: list[str], game: "Game", illegal_moves: str) -> dict[str, "Agent"]:
-    """Name each agent by its file's stem or, where two have the same, by its whole path."""
-    from ibcore import agents
-
-    stems = [Path(specification).stem for specification in specifications]
-    pool: dict[str, Agent] = {}
-    for specification, stem in zip(specifications, stems, strict=True):
-        name = stem if stems.count(stem) == 1 else specification
-        if name in pool:
-            raise ValueError(f"{specification} is given twice: name each agent once")
-        if specification == "random":
-            pool[name] = agents.RandomAgent()
-        else:
-            pool[name] = agents.load(specification, game, illegal_moves=illegal_moves)
-    return pool
 
 
 def show(result: "Result") -> None:

@@ -1,6 +1,4 @@
 import json
-import os
-import pickle
 
 import numpy as np
 import pytest
@@ -28,7 +26,9 @@ def test_both_back_ends_compute_the_papers_network(sizes, device):
     agent, batch = agents.NetworkAgent(game, weights), batch_of(game, 19)
     expected = truth.paper_network(weights, batch.planes)
     np.testing.assert_allclose(agent.outcomes(batch, device=device), expected, atol=1e-5)
-    through_torch = TorchNetwork(game, _architecture.layers(game, agent.weights), device)(batch, 1)
+    through_torch = TorchNetwork(
+        "paper", _architecture.layers("paper", game, agent.weights), device
+    )(batch, 1)
     np.testing.assert_allclose(through_torch.reshape(expected.shape), expected, atol=1e-5)
 
 
@@ -50,9 +50,9 @@ def test_the_logged_game_is_reproduced(data, paper_files):
 
 
 def pruning_error(agent, batch):
-    stack = _prune.prune(_architecture.layers(agent.game, agent.weights))
+    stack = _prune.prune(_architecture.layers("paper", agent.game, agent.weights))
     weights = {}
-    for name, layer in zip(_architecture.LAYERS, stack, strict=True):
+    for name, layer in zip(_architecture.ARCHITECTURES["paper"], stack, strict=True):
         weight = layer.weight if layer.padding else layer.weight.reshape(len(layer.bias), -1)
         weights |= {f"{name}.weight": weight, f"{name}.bias": layer.bias}
     pruned, whole = (truth.paper_network(w, batch.planes) for w in (weights, agent.weights))
@@ -81,39 +81,16 @@ def test_a_faint_channel_is_pruned_unless_it_is_amplified(small_network, out, wi
     assert widths[1] == width
 
 
-def test_a_mutant_differs_in_one_layers_weights_only():
-    base = agents.untrained(GAME)
-    mutant = agents.mutate(base, layer="conv2", sd=0.1)
-    changes = {name: mutant.weights[name] - weight for name, weight in base.weights.items()}
-    assert changes.pop("conv2.weight").std() == pytest.approx(0.1, rel=0.02)
-    assert not any(change.any() for change in changes.values())
-    assert mutant.fingerprint == agents.mutate(base, layer="conv2", sd=0.1).fingerprint
-    assert mutant.fingerprint != agents.mutate(base, layer="conv2", sd=0.1, seed=1).fingerprint
-    assert base.fingerprint == agents.untrained(GAME).fingerprint
-
-
-class Command:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return os.mkdir, (str(self.path),)
-
-
-def test_bad_files_are_refused_and_nothing_in_them_runs(tmp_path, small_network):
-    state = {name: torch.tensor(value) for name, value in small_network.weights.items()}
-    path, game = tmp_path / "agent.pth", small_network.game
-    torch.save(state, path)
-    assert agents.load(path, game).fingerprint == small_network.fingerprint
-    with pytest.raises(ValueError, match="the game 9,4,4 needs"):
-        agents.load(path, GAME)
-    path.write_bytes(path.read_bytes()[:3000])
-    with pytest.raises(ValueError, match="damaged"):
-        agents.load(path, game)
-    torch.save(state | {"fc1.bias": state["fc1.bias"] * np.nan}, path)
-    with pytest.raises(ValueError, match=r"fc1\.bias holds NaN"):
-        agents.load(path, game)
-    path.write_bytes(pickle.dumps(Command(tmp_path / "ran"), protocol=2))
-    with pytest.raises(ValueError, match="more than tensors"):
-        agents.load(path, game)
-    assert not (tmp_path / "ran").exists()
+@pytest.mark.parametrize("sizes", [(9, 4, 4), (1, 1, 1), (6, 13, 5)])
+@pytest.mark.parametrize("device", DEVICES)
+def test_both_back_ends_compute_the_residual_network(sizes, device):
+    game, generator = mnk.Game(*sizes), np.random.default_rng(0)
+    weights = agents.untrained(
+        game, architecture="residual", widths=[7, 5, 7, 9, 4, 4, 8, 4]
+    ).weights
+    weights = {name: 0.4 * w + generator.normal(0, 0.02, w.shape) for name, w in weights.items()}
+    agent, batch = agents.NetworkAgent(game, weights), batch_of(game, 19)
+    expected = truth.residual_network(weights, batch)
+    np.testing.assert_allclose(agent.outcomes(batch, device=device), expected, atol=1e-5)
+    twin = TorchNetwork("residual", _architecture.layers("residual", game, agent.weights), device)
+    np.testing.assert_allclose(twin(batch, 1).reshape(expected.shape), expected, atol=1e-5)

@@ -3,28 +3,26 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from scipy import stats
+from scipy import special, stats
 
 from ibcore import agents, mnk
 from ibcore.agents import _loop
 from tests import truth
 
-GAME = mnk.Game(5, 4, 3)
+GAME, TINY = mnk.Game(5, 4, 3), mnk.Game(3, 2, 3)
 DRAWS = 3_000_000
 
 
-class FixedScores(agents.ScoringAgent):
-    fingerprint, game = "fixed", mnk.Game(3, 2, 3)
-
-    def __init__(self, scores, illegal_moves="exclude"):
-        self.fixed, self.illegal_moves = np.reshape(scores, (2, 3)), illegal_moves
-
-    def scores(self, positions, **options):
-        return np.tile(self.fixed, (len(positions), 1, 1))
+def fixed(scores, **policy):
+    """An outcome agent for TINY whose win minus loss is always `scores`."""
+    outcomes = np.array([np.maximum(scores, 0), np.maximum(np.negative(scores), 0), np.zeros(6)])
+    return agents.FunctionAgent(
+        lambda planes: np.tile(outcomes, (len(planes), 1, 1)), TINY, **policy
+    )
 
 
-def move_counts(agent, position):
-    squares = agent.choose(position[np.zeros(DRAWS, int)], np.arange(DRAWS))
+def move_counts(agent, position, draws=DRAWS):
+    squares = agent.choose(position[np.zeros(draws, int)], np.arange(draws))
     return np.bincount(squares, minlength=position.game.squares)
 
 
@@ -36,8 +34,7 @@ def move_counts(agent, position):
     ],
 )
 def test_moves_follow_the_papers_policy(scores, illegal_moves):
-    agent = FixedScores(scores, illegal_moves)
-    ours = move_counts(agent, agent.game.position([0]))
+    ours = move_counts(fixed(scores, illegal_moves=illegal_moves), TINY.position([0]))
     logits = 100 * torch.tensor([-1 if illegal_moves == "forfeit" else -1e4, *scores[1:]])
     with torch.random.fork_rng():
         torch.manual_seed(0)
@@ -51,48 +48,94 @@ def test_moves_follow_the_papers_policy(scores, illegal_moves):
     assert chi_square(expected) < min(30, chi_square(plain_softmax) / 2)
 
 
+def test_a_temperature_means_softmax_and_zero_is_greedy():
+    scores, position = np.array([0.9, 0.5, 0.5, 0.4999, 0, -0.5]), TINY.position([0])
+    warm = move_counts(fixed(scores, temperature=0.5), position, 50_000)
+    assert stats.chisquare(warm[1:], 50_000 * special.softmax(scores[1:] / 0.5)).pvalue > 0.001
+    greedy = move_counts(fixed(scores).with_policy(temperature=0), position, 1000)
+    assert greedy[1] + greedy[2] == 1000
+    assert 430 < greedy[1] < 570
+
+
 def test_the_random_agent_is_uniform_over_empty_squares():
-    counts = move_counts(agents.RandomAgent(), GAME.position([3, 7]))
+    counts = move_counts(agents.RandomAgent(), GAME.position([3, 7]), 100_000)
     assert counts[[3, 7]].tolist() == [0, 0]
     assert stats.chisquare(np.delete(counts, [3, 7])).pvalue > 0.001
 
 
-def test_scores_that_are_not_numbers_are_refused():
-    with pytest.raises(ValueError, match="finite score"):
-        FixedScores([np.nan] * 6).choose(FixedScores.game.position(), [0])
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda planes: np.full((len(planes), 6), np.nan), "finite score"),
+        (lambda planes: np.zeros((len(planes), 3, 2)), r"shape \(8, 3, 2\)"),
+        (lambda planes: np.full((len(planes), 3, 6), 2), "sigmoid or softmax"),
+    ],
+)
+def test_wrong_output_is_refused(function, message):
+    with pytest.raises(ValueError, match=message):
+        agents.FunctionAgent(function, TINY).choose(TINY.position(), [0])
 
 
-@pytest.fixture(params=["random", "network"])
-def agent(request, small_network):
-    return {"random": agents.RandomAgent(), "network": small_network}[request.param]
+def module(channels):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        layers = torch.nn.Conv2d(2, 8, 3, padding=1), torch.nn.BatchNorm2d(8), torch.nn.Dropout()
+        return torch.nn.Sequential(*layers, torch.nn.Conv2d(8, channels, 1), torch.nn.Sigmoid())
 
 
-def test_every_agent_conforms(agent):
+AGENTS = {
+    "random": agents.RandomAgent,
+    "rollouts": lambda: agents.RolloutAgent(20),
+    "tree": lambda: agents.MCTSAgent(50),
+    "paper": lambda: agents.untrained(GAME, widths=[5] * 5),
+    "residual": lambda: agents.untrained(GAME, architecture="residual").with_policy(temperature=1),
+    "outcome module": lambda: agents.ModuleAgent(module(3), GAME),
+    "score module": lambda: agents.ModuleAgent(module(1), GAME),
+    "function": lambda: agents.FunctionAgent(lambda planes: np.roll(planes[:, 0], 1, axis=2), GAME),
+}
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_every_agent_conforms(name):
+    agent = AGENTS[name]()
     batch, streams = mnk.as_positions(truth.random_positions(GAME, 30)), np.arange(30)
     squares = agent.choose(batch, streams)
     assert not batch.boards.reshape(30, -1)[streams, squares].any()
     copy = pickle.loads(pickle.dumps(agent))
-    assert copy.fingerprint == agent.fingerprint
+    assert copy.fingerprint == AGENTS[name]().fingerprint
+    assert [make().fingerprint for make in AGENTS.values()].count(agent.fingerprint) == 1
     np.testing.assert_array_equal(copy.choose(batch[::-3], streams[::-3]), squares[::-3])
     with pytest.raises(AttributeError):
         agent.game = None
     with pytest.raises(ValueError, match="finished"):
         agent.choose(GAME.position([0, 5, 1, 6, 2]), [0])
 
-
-def test_records_replay_to_their_result_whatever_the_cache_holds(small_network, monkeypatch):
-    pool = [small_network, agents.RandomAgent()]
-    arguments = (
-        GAME.position()[np.zeros(200, int)],
-        pool,
-        np.tile([[0, 1], [1, 0]], (100, 1)),
-        np.arange(200),
+    seats = np.resize([[0, 1], [1, 0]], (30, 2))
+    records = agents.play(
+        GAME.position()[0 * streams], [agent, agents.RandomAgent()], seats, streams
     )
-    records = agents.play(*arguments)
     for moves, winner in zip(records.moves, records.winner, strict=True):
         end = GAME.position(moves[moves >= 0])
         assert end.finished[0]
         assert winner == ((end.ply[0] - 1) % 2 if end.winner[0] else -1)
+
+
+def test_a_module_is_copied_and_sees_the_movers_stones_first():
+    own, position = module(3), GAME.position([0, 7, 3])
+    agent = agents.ModuleAgent(own, GAME)
+    assert own.training
+    planes = torch.zeros(1, 2, 20)
+    planes[0, 0, 7] = planes[0, 1, 0] = planes[0, 1, 3] = 1
+    expected = own.eval()(planes.view(1, 2, 4, 5)).detach().numpy()
+    torch.nn.init.zeros_(own[0].weight)
+    np.testing.assert_allclose(agent.outcomes(position), expected, atol=1e-6)
+    assert (agent.temperature, AGENTS["score module"]().temperature) == (None, 0)
+
+
+def test_games_are_the_same_whatever_the_cache_holds(small_network, monkeypatch):
+    pool, seats = [small_network, agents.RandomAgent()], np.resize([[0, 1], [1, 0]], (200, 2))
+    arguments = GAME.position()[np.zeros(200, int)], pool, seats, np.arange(200)
+    records = agents.play(*arguments)
     monkeypatch.setattr(_loop, "CACHE_BYTES", 1000)
     cramped = agents.play(*arguments)
     np.testing.assert_array_equal(cramped.moves, records.moves)

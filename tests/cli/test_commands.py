@@ -51,6 +51,7 @@ def test_the_papers_agents_rank_in_the_papers_order(run, paper_files):
         ("rollouts --game 9,4", "columns,rows,k"),
         ("rollouts --moves a", "--moves must be numbers"),
         ("tournament random random", "given twice"),
+        ("tournament random runs/*.pt", "no such file"),
         ("tournament random table.png", "damaged"),
     ],
 )

@@ -1,7 +1,7 @@
-"""Holds BLAS to one thread while any runner is at work.
+"""Holds BLAS and torch to one thread while a runner is at work.
 
-Our threads would otherwise compete with BLAS's, and a product's rounding would depend on the core
-count. The limit is process-wide, so overlapping calls share it and the last one restores it.
+Our threads would otherwise compete with theirs, and a product's rounding would depend on the core
+count. BLAS's limit is process-wide, so overlapping calls share it and the last one restores it.
 """
 
 import functools
@@ -34,7 +34,7 @@ def _libraries(modules_loaded: int) -> ThreadpoolController:
 
 
 @contextmanager
-def single_threaded() -> Iterator[None]:
+def serial_blas() -> Iterator[None]:
     """Limit every loaded BLAS to one thread for the block."""
     with _limit.lock:
         if not _limit.holders:
@@ -47,3 +47,16 @@ def single_threaded() -> Iterator[None]:
             _limit.holders -= 1
             if not _limit.holders:
                 _limit.undo.close()
+
+
+@contextmanager
+def serial_torch() -> Iterator[None]:
+    """Limit torch, which must be imported, to one thread for this thread's block."""
+    torch = sys.modules["torch"]
+    if (before := torch.get_num_threads()) > 1:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        if before > 1:
+            torch.set_num_threads(before)

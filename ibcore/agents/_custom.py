@@ -1,0 +1,193 @@
+"""Agents from a user's own torch module or NumPy function."""
+
+import copy
+import functools
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import checks, seeds
+from ibcore.agents._agent import ScoringAgent
+from ibcore.agents._weighted import WeightedAgent
+from ibcore.mnk import Game, Positions, PositionsLike, as_positions, require_game
+
+_PROBES = 8
+
+
+class _CustomAgent(ScoringAgent):
+    """Takes planes (N, 2, rows, columns) to outcomes, or to one score a square."""
+
+    def __init__(self, game: Game, temperature: float | None, illegal_moves: str) -> None:
+        require_game(game)
+        # Its answers on a few boards say which kind it is, and belong to its fingerprint.
+        boards = seeds.generator(0, "probes").choice(
+            [0, 0, 0, 1, -1], (_PROBES, game.rows, game.columns)
+        )
+        self._probed = self._results(game.positions(boards), "cpu", 1)
+        self.has_outcomes = self._probed.shape[1] == 3
+        # Scores of an unknown scale have only one policy that does not depend on it.
+        super().__init__(
+            game, 0 if temperature is None and not self.has_outcomes else temperature, illegal_moves
+        )
+
+    @abstractmethod
+    def _apply(self, positions: Positions, device: str, threads: int | None) -> NDArray:
+        """Return what the user's code does."""
+
+    def _results(
+        self, positions: Positions, device: str, threads: int | None
+    ) -> NDArray[np.float32]:
+        """Return (positions, 1 or 3, rows, columns)."""
+        result, game = (
+            np.asarray(self._apply(positions, device, threads), np.float32),
+            positions.game,
+        )
+        board, each = (game.rows, game.columns), result.shape[1:]
+        channels = {
+            shape: count
+            for count in (1, 3)
+            for shape in ((count, *board), (count, game.squares), (count * game.squares,))
+        }
+        count = 1 if each == board else channels.get(each)
+        if count is None or len(result) != len(positions):
+            raise ValueError(
+                f"the agent gave the shape {result.shape} for {len(positions)} positions: "
+                "it must give each "
+                f"{board} scores or {(3, *board)} outcomes, or those with the squares in one row"
+            )
+        if count == 3 and not ((result >= 0) & (result <= 1)).all():
+            raise ValueError(
+                "outcomes must be win, loss and draw from 0 to 1: end with a sigmoid or softmax"
+            )
+        # Minus infinity is the usual mask for occupied squares.
+        return np.maximum(result, np.float32(-3e38)).reshape(len(positions), count, *board)
+
+    def outcomes(
+        self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
+    ) -> NDArray[np.float32]:
+        """Return (positions, 3, rows, columns): win, loss and draw for the player to move."""
+        if not self.has_outcomes:
+            raise TypeError("this agent gives one score a square, not outcomes: use scores()")
+        return self._results(as_positions(positions, self.game), checks.device(device), threads)
+
+    def scores(
+        self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
+    ) -> NDArray[np.float32]:
+        """Return (positions, rows, columns): its scores, or win minus loss."""
+        results = self._results(as_positions(positions, self.game), checks.device(device), threads)
+        return results[:, 0] - results[:, 1] if self.has_outcomes else results[:, 0]
+
+
+class FunctionAgent(_CustomAgent):
+    """A batched NumPy function as an agent, like `ModuleAgent`. Threads may call it at once."""
+
+    def __init__(
+        self,
+        function: Callable[[NDArray[np.float32]], Any],
+        game: Game,
+        *,
+        temperature: float | None = None,
+        illegal_moves: str = "exclude",
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"function must be a function of a batch of planes, not {function!r}")
+        self._function = function
+        super().__init__(game, temperature, illegal_moves)
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(vars(self))  # plain pickle cannot carry lambdas
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        name = getattr(self._function, "__qualname__", type(self._function).__qualname__)
+        return seeds.digest("function", self._policy(), name, self._probed)
+
+    def _apply(self, positions: Positions, device: str, threads: int | None) -> NDArray:
+        return self._function(positions.planes.astype(np.float32))
+
+
+class ModuleAgent(_CustomAgent, WeightedAgent):
+    """A copy of a `torch.nn.Module`, in float32 and evaluation mode, as an agent.
+
+    It is given (N, 2, rows, columns) of 0 and 1: the mover's stones, then the opponent's. It
+    returns (N, 3, rows, columns) chances of win, loss and draw, and then follows the paper's policy
+    by default; or (N, rows, columns) scores, and is then greedy. The squares may also be in one
+    row.
+    """
+
+    architecture = "module"
+
+    def __init__(
+        self,
+        module: Any,
+        game: Game,
+        *,
+        temperature: float | None = None,
+        illegal_moves: str = "exclude",
+    ) -> None:
+        if not isinstance(module, checks.extra("torch", "A ModuleAgent").nn.Module):
+            raise TypeError(f"module must be a torch.nn.Module, not {module!r}")
+        self._modules = {"cpu": copy.deepcopy(module).cpu().float().eval().requires_grad_(False)}
+        for name, weight in self._modules["cpu"].named_parameters():
+            checks.numbers(name, weight)
+        super().__init__(game, temperature, illegal_moves)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_modules": {"cpu": self._modules["cpu"]}}
+
+    @property
+    def module(self) -> Any:
+        """A copy of the module."""
+        return copy.deepcopy(self._modules["cpu"])
+
+    @property
+    def weights(self) -> Mapping[str, NDArray]:
+        return {
+            name: checks.frozen(value.numpy())
+            for name, value in self._modules["cpu"].state_dict().items()
+        }
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return seeds.digest(
+            "module", self._policy(), repr(self._modules["cpu"]), *self.weights.values()
+        )
+
+    def _with_weights(self, changed: Mapping[str, NDArray]) -> Self:
+        module = with_state(self._modules["cpu"], {**self.weights, **changed})
+        return type(self)(
+            module, self.game, temperature=self.temperature, illegal_moves=self.illegal_moves
+        )
+
+    def _apply(self, positions: Positions, device: str, threads: int | None) -> NDArray:
+        from ibcore.agents._torch import in_batches
+
+        if device not in self._modules:
+            self._modules[device] = self.module.to(device)
+
+        def first_output(planes: Any) -> Any:
+            result = self._modules[device](planes)
+            return result[0] if isinstance(result, tuple | list) else result  # policy, then value
+
+        return in_batches(first_output, lambda batch: batch.planes, positions, device, threads)
+
+
+def with_state(module: Any, state: Mapping[str, Any]) -> Any:
+    """Return a copy of a torch module with these arrays as its state."""
+    import torch
+
+    other = copy.deepcopy(module)
+    try:
+        other.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+    except RuntimeError as error:
+        raise ValueError(
+            f"the weights do not fit the module: {' '.join(str(error).split())}"
+        ) from None
+    return other

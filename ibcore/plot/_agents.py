@@ -1,0 +1,65 @@
+"""Figures of training and mutation."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ibcore.agents import WeightedAgent
+from ibcore.arena import MutantLadder
+from ibcore.plot import _style
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def learning_curve(agent: WeightedAgent) -> Figure:
+    """Draw the loss, and the share of test games won against random, of a trained agent."""
+    if (recipe := agent.recipe) is None:
+        raise ValueError("this agent has no learning curve: it does not come from agents.train")
+    figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
+    labels = {"loss": "Loss a square", "win_rate": "Games won against random"}
+    for ax, (name, label) in zip(axes, labels.items(), strict=True):
+        steps, values = ([point[key] for point in recipe["curve"]] for key in ("step", name))
+        ax.plot(steps, values, marker="o", markersize=3.5, color=_style.BLUE, clip_on=False)
+        ax.set(xlabel="Step", ylabel=label, xlim=0)
+        ax.spines[["top", "right"]].set_visible(False)
+    axes[1].set_ylim(min(0.9, axes[1].get_ylim()[0]), 1)
+    axes[1].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
+
+
+def mutation_costs(costs: "pd.DataFrame", *, ax: Axes | None = None) -> Figure:
+    """Draw `arena.mutation_costs`: the mean score against the base, and its range."""
+    cells = 100 * costs.groupby(["layer", "sd"], sort=False)["score"].agg(["mean", "min", "max"])
+    layers, sds = costs["layer"].unique(), costs["sd"].unique()
+    figure, ax = _style.axes(ax, 1.1 * len(sds) + 2.8, 0.6 * len(layers) + 1.3)
+    means = cells["mean"].to_numpy().reshape(len(layers), len(sds))
+    image = ax.imshow(means, _style.DIVERGING, vmin=0, vmax=100, aspect="auto")
+    texts = [f"{mean:.0f}\n{low:.0f} to {high:.0f}" for mean, low, high in cells.to_numpy()]
+    _style.write_cells(image, np.reshape(texts, means.shape))
+    ax.set_yticks(range(len(layers)), layers, parse_math=False)
+    ax.set_xticks(range(len(sds)), [f"{sd:g}" for sd in sds])
+    ax.set(xlabel="SD of the noise", title="Score against the base, %: mean, and range over seeds")
+    figure.colorbar(image, ax=ax, format=PercentFormatter())
+    return figure
+
+
+def mutant_ladder(ladder: MutantLadder, *, ax: Axes | None = None) -> Figure:
+    """Draw each rung's gap below the one above, with its 95% interval."""
+    table = ladder.to_frame().iloc[1:]
+    figure, ax = _style.axes(ax, 6.4, 0.4 * len(table) + 1.6)
+    names = [f"{name} ({layer})" for name, layer in table["layer"].items()]
+    ax.axvline(ladder.gap, color=_style.GREY, linestyle=":")
+    reach = table["gap_high"] - table["gap"]
+    ax.errorbar(table["gap"], range(len(table)), xerr=reach, fmt="o", color=_style.BLUE)
+    ax.set_yticks(range(len(table)), names, parse_math=False)
+    ax.set(
+        xlabel="Elo below the rung above; the dotted line is the aim", ylim=(len(table) - 0.5, -0.5)
+    )
+    ax.set_xlim(min(0, table["gap_low"].min()), 1.15 * max(ladder.gap, table["gap_high"].max()))
+    ax.spines[["top", "right"]].set_visible(False)
+    return figure
