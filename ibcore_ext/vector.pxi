@@ -67,7 +67,7 @@ cdef inline real exp_of(real x) noexcept nogil:
 
 
 cdef inline real _log_near(real x, real x_minus_one) noexcept nogil:
-    """log(x) for a positive, normal x: a power of two, and 2 atanh((m - 1) / (m + 1)) for the rest."""
+    """log(x) for a positive, normal x: a power of two, and then 2 atanh((m - 1) / (m + 1))."""
     cdef real mantissa, s, square, series
     cdef int power
     cdef uint32_t narrow_bits

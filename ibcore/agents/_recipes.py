@@ -57,15 +57,19 @@ def _against_random(
     )
 
 
+def _excess_cross_entropy(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """The targets' own entropy is taken off: it has no gradient, and would hide the progress."""
+    entropy = (torch.special.entr(targets) + torch.special.entr(1 - targets)).sum()
+    return functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum") - entropy
+
+
 RECIPES = {
     "default": Recipe(
         architecture="residual",
         steps=4000,
         batch=128,
         examples=_mixed_play,
-        loss=lambda logits, targets: functional.binary_cross_entropy_with_logits(
-            logits, targets, reduction="sum"
-        ),
+        loss=_excess_cross_entropy,
         learning_rate=lambda done: 1.2e-2 * min(0.02 + done / 0.04, 1.002 - done),
         weight_decay=0,
         largest_gradient=math.inf,

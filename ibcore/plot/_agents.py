@@ -27,6 +27,7 @@ def learning_curve(agent: WeightedAgent) -> Figure:
         ax.plot(steps, values, marker="o", markersize=3.5, color=_style.BLUE, clip_on=False)
         ax.set(xlabel="Step", ylabel=label, xlim=0)
         ax.spines[["top", "right"]].set_visible(False)
+    axes[0].set_ylim(0, None)
     axes[1].set_ylim(min(0.9, axes[1].get_ylim()[0]), 1)
     axes[1].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure

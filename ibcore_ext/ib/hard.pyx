@@ -50,11 +50,11 @@ cdef class Search:
         self.margins.resize(rows.count)
 
     def run(self, const double[::1] betas, const int[::1] start, bint grow, Py_ssize_t kicks):
-        """Solve each beta in turn, from labels `start`, which may have more clusters than the limit.
+        """Solve each beta in turn, from labels `start`, which may exceed the limit on clusters.
 
-        With `grow`, clusters are doubled at the first beta for as long as that helps. At an infinite
-        beta the result has the most information that the limit allows. A beta is done when `kicks`
-        kicks in a row have found nothing better.
+        With `grow`, clusters are doubled at the first beta for as long as that helps. A beta is
+        done when `kicks` kicks in a row have found nothing better. At an infinite beta, entropy is
+        free and the result has the most information that the limit allows.
 
         Returns a row for each beta from `tables.report`, and the labels.
         """
@@ -83,22 +83,24 @@ cdef class Search:
         return self.report.base, list(self.best.base)
 
     cdef int _improve(self) except -1 nogil:
-        """Descend, and offer the result to this beta and its neighbours. Return whether it won here.
+        """Descend, and offer the result to this beta and its neighbours.
 
-        Otherwise go back to this beta's best.
+        Return whether it won here; if not, go back to this beta's best.
         """
         cdef Py_ssize_t index, here = self.index
         cdef double objective
         cdef bint won = False
         self._descend(1 / self.betas[here])
         cdef Figures figures = self.partition.measure()
-        for index in range(max(here - self.reach, 0), min(here + self.reach + 1, self.betas.shape[0])):
+        cdef Py_ssize_t stop = min(here + self.reach + 1, self.betas.shape[0])
+        for index in range(max(here - self.reach, 0), stop):
             objective = figures.entropy / self.betas[index] - figures.informativeness
             if objective < self.least[index] - LEAST_GAIN:
                 self.least[index], won = objective, won or index == here
                 tables.report(&self.report[index, 0], figures, self.betas[index], self.converged,
                               <Py_ssize_t>self.report[index, 5])
-                memcpy(&self.best[index, 0], self.partition.labels.data(), self.rows.count * sizeof(int))
+                memcpy(&self.best[index, 0], self.partition.labels.data(),
+                       self.rows.count * sizeof(int))
         if not won:
             self.partition.assign(&self.best[here, 0])
         return won
@@ -106,7 +108,8 @@ cdef class Search:
     cdef int _descend(self, double price) except -1 nogil:
         """Merge and move until neither helps."""
         cdef Py_ssize_t stop = self.passes + self.max_passes
-        cdef double least = max(self.tolerance * (price if price else 1), 1e-14), before = INFINITY, now
+        cdef double least = max(self.tolerance * (price if price else 1), 1e-14)
+        cdef double before = INFINITY, now
         while self.passes < stop:
             self._merge(price)
             now = self._objective(price)
@@ -136,7 +139,7 @@ cdef class Search:
         return 0
 
     cdef double _pass(self, double price, bint may_open, double margin) except -1 nogil:
-        """Move each row whose last margin is under `margin` to its best cluster. Return the gain."""
+        """Move each row last seen within `margin` of moving to its best cluster; return the gain."""
         cdef Py_ssize_t x
         cdef double gain = 0
         self.passes += 1
@@ -149,7 +152,7 @@ cdef class Search:
 
     cdef double _visit(self, Py_ssize_t x, double price, bint may_open) noexcept nogil:
         cdef Row row = self.rows.row(x)
-        cdef Py_ssize_t own = self.partition.labels[x], count = self.partition.clusters, best = own, t
+        cdef Py_ssize_t own = self.partition.labels[x], best = own, count = self.partition.clusters, t
         cdef float* estimates = self.partition.estimates.data()
         cdef double error = self.partition.screen(row, price, count)
         cdef double staying = self.partition.staying(row, own, price, False), lowest, cost

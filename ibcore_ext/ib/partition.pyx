@@ -108,7 +108,7 @@ cdef class Partition:
         return _joining(self, row, cluster, price, 0, self.gathered.data())
 
     cdef double staying(self, Row row, Py_ssize_t cluster, double price, bint exact) noexcept nogil:
-        """Return the cost of joining the rest of the row's own cluster; as `screen`, if not exact."""
+        """Return the cost of joining the rest of the row's own cluster, in float32 or exactly."""
         if exact:
             return _joining(self, row, cluster, price, row.mass, self.gathered.data())
         return _joining(self, row, cluster, price, row.mass, <float*>self.gathered.data())
@@ -162,7 +162,7 @@ cdef class Partition:
 
 def nearest_clusters(Rows rows, const int[::1] which, const double[::1] mass,
                      const double[:, ::1] table, checkpoint):
-    """Return the cluster of `table` that each row `which[i]`, weighing `mass[i]`, joins at least cost."""
+    """Return the cluster of `table` that each row `which[i]`, of `mass[i]`, joins at least cost."""
     cdef Py_ssize_t i, t, count = len(table)
     cdef Partition partition = Partition(rows, count, Pulse(checkpoint))
     cdef Row row

@@ -1,4 +1,4 @@
-"""What every solver reads: the distinct rows p(y|x) of a joint, dense or sparse, with their p(x)."""
+"""What every solver reads: the distinct rows p(y|x) of a joint, dense or sparse, and p(x)."""
 
 cimport cython
 from libcpp.unordered_map cimport unordered_map
@@ -25,7 +25,8 @@ cdef class Rows:
         cdef Py_ssize_t x, i
         cdef double noise = 0
         self.arrays = mass.base, values.base, starts.base, columns.base
-        self.mass, self.values, self.starts, self.columns = &mass[0], &values[0], &starts[0], &columns[0]
+        self.mass, self.values = &mass[0], &values[0]
+        self.starts, self.columns = &starts[0], &columns[0]
         self.count, self.width, self.entries = len(mass), width, len(values)
         self.is_sparse = self.entries < self.count * width
         self.noise.resize(self.count)

@@ -68,8 +68,8 @@ cdef class Annealer:
     def run(self, const double[::1] betas, const double[:, ::1] start, bint grow, bint search):
         """Solve each beta in turn, from the table `start` or, if that is None, from the identity.
 
-        With `grow`, clusters are split at the first beta for as long as that helps. With `search`,
-        every beta looks for a better optimum nearby.
+        The betas fall, and are above 1. With `grow`, clusters are added at the first for as long
+        as that helps. With `search`, every beta looks for a better optimum nearby.
 
         Returns a row for each beta from `tables.report`, and the generating tables, in float32.
         """
@@ -91,7 +91,8 @@ cdef class Annealer:
         self.kept.resize((ends.back(), self.width), refcheck=False)
         return report, [self.kept[ends[index]:ends[index + 1]] for index in range(count)]
 
-    cdef int _solve(self, const double* betas, Py_ssize_t index, bint grow, bint search) except -1 nogil:
+    cdef int _solve(self, const double* betas, Py_ssize_t index, bint grow,
+                    bint search) except -1 nogil:
         cdef bint changed = index == 0
         self.iterations = 0
         if index and self.clusters == 1 and not search:
@@ -146,15 +147,16 @@ cdef class Annealer:
     cdef int _predict(self, const double* betas, Py_ssize_t index) except -1 nogil:
         """Start from where the last two solutions point."""
         cdef double momentum = 0
-        if index > 1 and betas[index] > 0:
-            momentum = log(betas[index] / betas[index - 1]) / log(betas[index - 1] / betas[index - 2])
+        if index > 1:
+            momentum = log(betas[index] / betas[index - 1])
+            momentum /= log(betas[index - 1] / betas[index - 2])
         tables.extrapolate(self.anchor.data(), self.image.data(), self.image.size(),
                            min(max(momentum, 0), 1), self.table.data())
         self.anchor = self.image
         return 0
 
     cdef int _settle(self, double beta, bint exact) except -1 nogil:
-        """Iterate from `table` to a fixed point, and measure it. `exact` skips the float32 phase."""
+        """Iterate from `table` to a fixed point, and measure it. `exact` skips float32."""
         cdef Py_ssize_t steps = 0, run = 0, size
         cdef double residual = INFINITY, previous, tolerance = self._tolerance(beta)
         cdef bint done, pair, parting, must_be_exact = NARROW_NOISE * beta * beta > tolerance
@@ -227,7 +229,7 @@ cdef class Annealer:
         return self._resize(end)
 
     cdef double _tolerance(self, double beta) noexcept nogil:
-        """Just above beta 1 all costs are tiny and the iteration is at its slowest, so ask for more."""
+        """Just above beta 1 costs are tiny and the iteration is at its slowest, so ask for more."""
         return max(self.tolerance * min(max((beta - 1) * (beta - 1), 1e-3), 1), 1e-14 * beta)
 
     cdef double _cost(self, double beta) noexcept nogil:
@@ -257,8 +259,6 @@ cdef class Annealer:
     cdef int _search(self, double beta) except -1 nogil:
         """Try once to leave a local optimum, and return whether that worked."""
         cdef Py_ssize_t t
-        if beta <= 1:
-            return False
         if self.clusters < self.limit and self._attempt(beta, _insert_probe, 0):
             return True
         if self.alpha < 1 or self.clusters == self.limit < self.rows.count:
@@ -304,7 +304,8 @@ cdef int _seed(Annealer self, double beta, Py_ssize_t unused) except -1 nogil:
         self.rows.add_to(&self.table[t * width], below(&self.stream, self.rows.count), 0.5 / before)
     for step in range(PROBE_STEPS):
         tables.settle_entries(self.table.data(), self.table.size(), False)
-        self.step.run(self.table.data(), self.clusters, Setting(8 * beta, 1, False), self.image.data())
+        self.step.run(self.table.data(), self.clusters, Setting(8 * beta, 1, False),
+                      self.image.data())
         self.table.swap(self.image)
     self.iterations += PROBE_STEPS
     return True
@@ -321,9 +322,9 @@ cdef int _remove(Annealer self, double beta, Py_ssize_t cluster) except -1 nogil
 cdef int _insert_probe(Annealer self, double beta, Py_ssize_t unused) except -1 nogil:
     """Add the cluster that would grow fastest, if one would grow at all.
 
-    For alpha = 1 the cost is convex in the weights of all possible decoders, so a fixed point is the
-    global optimum unless some missing decoder would gain weight. Weightless probes, started at p(y)
-    and at each row, climb to the likeliest ones under the same iteration.
+    For alpha = 1 the cost is convex in the weights of all possible decoders, so a fixed point is
+    the global optimum unless some missing decoder would gain weight. Weightless probes, started at
+    p(y) and at each row, climb to the likeliest ones under the same iteration.
     """
     cdef Py_ssize_t before = self.clusters, width = self.width, t, y, step, best = 0
     cdef double growth, fastest = 0, usual = 1

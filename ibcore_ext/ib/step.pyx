@@ -22,7 +22,7 @@ cdef enum:
     SPARSE_BLOCK = 80
     AHEAD = 8  # entries between asking for a row of a table and using it
     SMALL_PRODUCT = 2048  # below this many multiplications, calling BLAS costs more than it saves
-    SPARSE_ENCODER = 6  # an encoder with fewer than one entry in this many is applied entry by entry
+    SPARSE_ENCODER = 6  # an encoder with under one entry in this many is applied entry by entry
 
 
 cdef class Step:
@@ -237,7 +237,9 @@ cdef wide_double _softmax(
     return spread
 
 
-cdef wide _weigh(real* logits, Py_ssize_t clusters, Py_ssize_t count, const real* scale) noexcept nogil:
+cdef wide _weigh(
+    real* logits, Py_ssize_t clusters, Py_ssize_t count, const real* scale
+) noexcept nogil:
     cdef Py_ssize_t t, i
     for t in range(clusters):
         for i in range(count):

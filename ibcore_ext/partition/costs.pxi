@@ -54,7 +54,9 @@ cdef inline Pair pair(double high, double low) noexcept nogil:
     return result
 
 
-cdef inline Pair between(const double* high, const double* low, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+cdef inline Pair between(
+    const double* high, const double* low, Py_ssize_t i, Py_ssize_t j
+) noexcept nogil:
     return plus(pair(high[j], low[j]), pair(-high[i], -low[i]))
 
 

@@ -81,13 +81,15 @@ cdef wide _divide(Cost cost, Layer layer, Py_ssize_t start, Py_ssize_t stop, Py_
     while start < stop or depth:
         if start == stop:
             depth -= 1
-            start, stop, low, high = pending[depth][0], pending[depth][1], pending[depth][2], pending[depth][3]
+            start, stop = pending[depth][0], pending[depth][1]
+            low, high = pending[depth][2], pending[depth][3]
             continue
         j = (start + stop) // 2
         best = _best_cut(cost, layer.before, j, low, min(high, j - 1) + 1, layer.after + j)
         layer.cuts[j] = best
         if j + 1 < stop:
-            pending[depth][0], pending[depth][1], pending[depth][2], pending[depth][3] = j + 1, stop, best, high
+            pending[depth][0], pending[depth][1] = j + 1, stop
+            pending[depth][2], pending[depth][3] = best, high
             depth += 1
         stop, high = j, best
 
@@ -167,9 +169,11 @@ def price_entropy(const double[:, ::1] sums, Kind kind, const double[::1] prices
     cdef double[:, ::1] view = least
     with nogil:
         if kind == BINARY:
-            _priced(Binary(_pointers(sums)), &prices[0], prices.shape[0], size, &view[0, 0], &cut_view[0, 0])
+            _priced(Binary(_pointers(sums)), &prices[0], prices.shape[0], size,
+                    &view[0, 0], &cut_view[0, 0])
         else:
-            _priced(Precise(_pointers(sums)), &prices[0], prices.shape[0], size, &view[0, 0], &cut_view[0, 0])
+            _priced(Precise(_pointers(sums)), &prices[0], prices.shape[0], size,
+                    &view[0, 0], &cut_view[0, 0])
     return cuts
 
 
