@@ -136,6 +136,11 @@ class Runner:
         _context.runner, _context.is_worker = self, True
 
 
+def uncounted() -> Runner:
+    """Return a serial runner for inner work, whose progress is in other units than the call's."""
+    return Runner(1, total=1)
+
+
 def _run_elsewhere(function: Callable[[Task], Result], task: Task) -> tuple[Result, int]:
     """Run a task on an executor's worker, and bring back the progress that it counted."""
     saved = _context.runner, _context.is_worker

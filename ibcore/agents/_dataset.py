@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ibcore._core import checks, seeds
 from ibcore._core.files import FilePath, atomic_write
 from ibcore._core.progress import Progress
-from ibcore._core.runner import Runner, checkpoint
+from ibcore._core.runner import Runner, checkpoint, uncounted
 from ibcore.agents._agent import Agent
 from ibcore.agents._builtin import RandomAgent, RolloutAgent
 from ibcore.agents._loop import Records, play
@@ -55,7 +55,7 @@ def dataset(
 
     def block(start: int) -> Dataset:
         generator, count = seeds.generator(seed, "dataset", start), min(_BLOCK, size - start)
-        with Runner(1, total=1):  # its own total keeps games and rollouts out of the count
+        with uncounted():
             games = -(-count // _POSITIONS_A_GAME)
             records = games_between(
                 game, _PLAYERS, generator.integers(len(_PLAYERS), size=(games, 2)), generator

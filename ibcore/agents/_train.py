@@ -8,7 +8,7 @@ import numpy as np
 from ibcore._core import checks, seeds
 from ibcore._core.files import FilePath
 from ibcore._core.progress import Progress
-from ibcore._core.runner import Runner
+from ibcore._core.runner import Runner, uncounted
 from ibcore.agents import _files
 from ibcore.agents._builtin import RandomAgent
 from ibcore.agents._dataset import games_between
@@ -89,6 +89,6 @@ def _curve_so_far(
 
 def _win_rate(agent: NetworkAgent, seed: int, device: str) -> float:
     seats, generator = np.resize([[0, 1], [1, 0]], (_TEST_GAMES, 2)), seeds.generator(seed, "test")
-    with Runner(1, total=1):
+    with uncounted():
         records = games_between(agent.game, [agent, RandomAgent()], seats, generator, device)
     return float(np.mean(records.winner == seats[:, 0]))  # the agent is 0, so that is its seat

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from ibcore._core import seeds
-from ibcore._core.runner import Runner
+from ibcore._core.runner import Runner, uncounted
 from ibcore._core.thread_limits import serial_torch
 from ibcore.agents import _architecture, _torch
 from ibcore.agents._dataset import Dataset
@@ -59,7 +59,7 @@ class Trainer:
 
         def examples(shard: int) -> tuple[torch.Tensor, torch.Tensor]:
             generator = seeds.generator(seed, "train", steps.start, shard)
-            with Runner(1, total=1):  # its own total keeps games out of the count of steps
+            with uncounted():
                 data: Dataset = recipe.examples(
                     agent, len(steps) * size, steps.start / total, generator, self._device
                 )

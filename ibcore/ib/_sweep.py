@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ibcore._core import checks
 from ibcore._core.progress import Progress
-from ibcore._core.runner import Runner, checkpoint
+from ibcore._core.runner import Runner, checkpoint, uncounted
 from ibcore.ib import _plan
 from ibcore.ib._curve import Curve
 from ibcore.ib._joint import as_joint
@@ -95,7 +95,7 @@ def _sweep_batch(
     settings: Settings, asked: _plan.Betas | None, batch: list[tuple[int, Any]]
 ) -> list[Curve]:
     curves = []
-    with Runner(1, total=1) as runner:  # its own total keeps betas out of the count of joints
+    with uncounted() as runner:
         for place, pxy in batch:
             try:
                 joint = as_joint(pxy)
