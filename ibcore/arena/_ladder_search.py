@@ -80,9 +80,9 @@ class LadderSearch:
             self.rungs[1 + place] for place in np.argsort(-self._ratings(self.rungs)[1:])
         ]
         errors = self._errors(self.rungs)
-        if np.abs(np.diff(errors)).max() <= tolerance * self._gap:
-            return False
         misfits = np.abs(np.diff(errors)) > tolerance * self._gap
+        if not misfits.any():
+            return False
         beside_misfit = np.flatnonzero(misfits | np.append(misfits[1:], False)) + 1
         places = sorted(beside_misfit.tolist(), key=lambda place: -abs(errors[place]))
         for place in places[: max(1, len(errors) // 3)]:

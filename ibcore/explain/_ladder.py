@@ -76,7 +76,7 @@ class Ladder(Sequence[Abstraction]):
     ) -> None:
         self._source, self._search, self._threads = source, search, threads
         self._target: NDArray[np.float64] | None = None
-        self._rungs = self._measure(groupings)
+        self._rungs = self._measure(groupings, None)
 
     def __len__(self) -> int:
         return len(self._rungs)
@@ -131,7 +131,7 @@ class Ladder(Sequence[Abstraction]):
         """
         with Runner(self._threads) as runner:
             more = self._search.by_bits(0, max(rung.complexity for rung in self), runner)
-        own = self._with(self._rungs, None)._measure([rung._grouping for rung in self] + more)
+        own = self._measure([rung._grouping for rung in self] + more, None)
         kept: list[Abstraction] = []
         for rung in sorted(own, key=lambda rung: (round(rung.complexity, 12), rung.distortion)):
             if not kept or rung.distortion * _ROUNDING < kept[-1].distortion:
@@ -169,21 +169,21 @@ class Ladder(Sequence[Abstraction]):
             more = self._search.by_size(sizes, runner) if sizes else []
             if bits < math.inf:
                 more += self._search.by_bits(bits, bits, runner)
-        return self._rungs + self._measure(more)
+        return self._rungs + self._measure(more, self._target)
 
     def _with(self, rungs: list[Abstraction], target: NDArray[np.float64] | None) -> "Ladder":
         ladder = copy.copy(self)
         ladder._target = target
-        ladder._rungs = ladder._measure([rung._grouping for rung in rungs])
+        ladder._rungs = self._measure([rung._grouping for rung in rungs], target)
         return ladder
 
-    def _measure(self, groupings: list[Grouping]) -> list[Abstraction]:
+    def _measure(
+        self, groupings: list[Grouping], target: NDArray[np.float64] | None
+    ) -> list[Abstraction]:
         if not groupings:
             return []
-        atoms = Atoms(
-            self._source, np.unique(np.concatenate([g.edges for g in groupings])), self._target
-        )
-        scored = self._source.values if self._target is None else self._target
+        atoms = Atoms(self._source, np.unique(np.concatenate([g.edges for g in groupings])), target)
+        scored = self._source.values if target is None else target
         return [
             Abstraction(self._source, scored, grouping, atoms.measure(grouping))
             for grouping in groupings

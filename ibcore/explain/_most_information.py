@@ -23,6 +23,7 @@ class MostInformation:
 
     def __init__(self, rewards: Rewards, smoothing: float | None, repeats: bool) -> None:
         self._rewards = rewards
+        self._curve: ib.Curve | None = None
         running_weight = np.append(0, rewards.mass.cumsum())
         self._edges = intervals.allowed_cuts(rewards.levels, running_weight, MOST_BINS)
         atoms = Atoms(rewards, self._edges)
@@ -50,8 +51,9 @@ class MostInformation:
 
     def by_bits(self, low: float, high: float, runner: Runner) -> list[Grouping]:
         """Return the groupings on the deterministic IB curve, from the simplest."""
-        curve = ib.sweep(self._joint, alpha=0, threads=runner.threads)
-        return [Grouping(self._edges, solution.labels) for solution in curve]
+        if self._curve is None:
+            self._curve = ib.sweep(self._joint, alpha=0, threads=runner.threads)
+        return [Grouping(self._edges, solution.labels) for solution in self._curve]
 
     def _cluster(self, size: int) -> Grouping:
         labels = ib.cluster(self._joint, n_clusters=size, starts=1, threads=1).labels

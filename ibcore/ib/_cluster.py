@@ -16,7 +16,7 @@ from ibcore.ib._joint import BITS, as_joint
 from ibcore.ib._points import CAPPED, INFORMATIVENESS, Points, concatenate
 from ibcore.ib._settings import Settings
 from ibcore.ib._solution import Solution, solution_at
-from ibcore.ib._solver import MAX_CLUSTERS, MAX_TABLE, Chain, Solver
+from ibcore.ib._solver import Chain, Solver, clusters_that_fit
 from ibcore_ext.ib.merges import agglomerate
 
 _INFINITE_BETA = np.array([math.inf])
@@ -82,10 +82,10 @@ def linkage(pxy: Any, *, progress: Progress = False) -> NDArray[np.float64]:
     """
     joint = as_joint(pxy)
     rows, count = joint._rows, joint.shape[0]
-    if rows.count > min(MAX_CLUSTERS, MAX_TABLE // rows.width):
+    if rows.count > (fitting := clusters_that_fit(rows)):
         raise ValueError(
             f"pxy has {rows.count:,} distinct rows, too many for a tree in memory: reduce them to "
-            f"at most {min(MAX_CLUSTERS, MAX_TABLE // rows.width):,} with ib.cluster first"
+            f"at most {fitting:,} with ib.cluster first"
         )
     with Runner(1, progress=progress, label="Merges", total=rows.count - 1):
         merges = agglomerate(rows, checkpoint)

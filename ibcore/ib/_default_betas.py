@@ -23,7 +23,7 @@ def cover(solver: Solver, runner: Runner) -> tuple[NDArray[np.float64], Points]:
     top = _saturating_beta(solver, runner)
     # Every curve is flat up to beta 1 and may climb steeply just after, so the grid is in beta - 1.
     betas = 1 + np.geomspace(top - 1, 0.01, round(_PER_DECADE * np.log10(100 * top)) + 1)
-    points = _frontier.envelope(solver, runner, betas, _frontier.trace(solver, runner, betas))
+    points = _frontier.solve(solver, runner, betas)
     betas, points = (
         np.append(betas, 1.0),
         concatenate([points, solver.extremes.take(np.array([0]))]),
@@ -51,7 +51,7 @@ def _saturating_beta(solver: Solver, runner: Runner) -> float:
     while beta < MAX_BETA:
         beta = min(8 * beta, MAX_BETA)
         betas = np.array([beta])
-        point = _frontier.envelope(solver, runner, betas, _frontier.trace(solver, runner, betas))
+        point = _frontier.solve(solver, runner, betas)
         kept = point.figures[0, INFORMATIVENESS]
         stalled = point.figures[0, CAPPED] and 0 < SATURATED * kept <= before
         if stalled or kept >= SATURATED * solver.rows.information:

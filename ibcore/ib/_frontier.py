@@ -13,6 +13,11 @@ _CHAIN_WORK = 2**20  # multiplications in an iteration below which one chain is 
 _WORTH_POLISHING = 2e-5  # nats
 
 
+def solve(solver: Solver, runner: Runner, betas: NDArray[np.float64]) -> Points:
+    """Return the best point found for each of the distinct, falling `betas`, from a cold start."""
+    return envelope(solver, runner, betas, trace(solver, runner, betas))
+
+
 def trace(solver: Solver, runner: Runner, betas: NDArray[np.float64]) -> Points:
     """Return a point for each of the distinct, falling `betas`."""
     chains = _chains(solver, betas)

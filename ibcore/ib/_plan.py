@@ -42,7 +42,7 @@ def solve_betas(solver: Solver, runner: Runner, asked: Betas | None) -> tuple[Be
         points = solver.extremes.take(np.zeros(len(asked), np.intp))
         points.figures[:, CAPPED] = (asked > 1) & (solver.rows.information > _NO_INFORMATION)
         return asked, points
-    points = _frontier.envelope(solver, runner, falling, _frontier.trace(solver, runner, falling))
+    points = _frontier.solve(solver, runner, falling)
     return asked, _in_order(solver, falling, points, asked)
 
 

@@ -164,9 +164,14 @@ def _stream(seed: int) -> int:
     return int(seeds.stream(seed, "ib"))
 
 
+def clusters_that_fit(rows: Rows) -> int:
+    """Return the most clusters whose tables stay within the limits on memory."""
+    return min(MAX_CLUSTERS, MAX_TABLE // rows.width)
+
+
 def _limit(rows: Rows, max_clusters: int | None) -> int:
     """Return the most clusters that the iteration may use."""
-    fitting = min(MAX_CLUSTERS, MAX_TABLE // rows.width)
+    fitting = clusters_that_fit(rows)
     if max_clusters is None:
         affordable = _IDENTITY_ROWS if rows.count <= _IDENTITY_ROWS else 2**28 // rows.entries
         return min(rows.count, fitting, max(256, min(affordable, 2048)))

@@ -65,7 +65,6 @@ def explain(
     if max_groups is None and max_complexity is None and max_distortion is None:
         max_groups = _DEFAULT_GROUPS
     states, column = _read(file, reward, weight, group_by, labels)
-    is_table = column is not None
     ladder = explain.abstractions(
         states.drop(columns=column) if group_by and group_by != column else states,
         column=group_by or column or "",
@@ -75,7 +74,7 @@ def explain(
         threads=threads,
         progress=terminal.show_progress(),
     )
-    if group_by and is_table:
+    if group_by:
         ladder = ladder.scored_against(states[column])
     chosen = ladder.best(
         max_groups=max_groups, max_complexity=max_complexity, max_distortion=max_distortion
@@ -83,8 +82,7 @@ def explain(
     groups = chosen.describe().reset_index()
     if json:
         figures = {name: getattr(chosen, name) for name in ("complexity", "distortion", "values")}
-        records = groups.astype(object).where(groups.notna(), None).to_dict("records")
-        terminal.print_json(figures | {"groups": records})
+        terminal.print_json(figures | {"groups": terminal.records(groups)})
     else:
         _show(chosen, ladder[0].distortion, groups)
     terminal.save(table, lambda path: _write_table(groups, path))

@@ -55,8 +55,7 @@ def mutate(
             bases[0], count, gap=gap, progress=terminal.show_progress(), **shared
         )
     if json:
-        table = ladder.to_frame().reset_index()
-        rungs = table.astype(object).where(table.notna(), None).to_dict("records")
+        rungs = terminal.records(ladder.to_frame().reset_index())
         terminal.print_json(
             {"confirmed": ladder.confirmed, "is_ordered": ladder.is_ordered, "agents": rungs}
         )

@@ -30,6 +30,11 @@ def print_json(record: Mapping[str, Any]) -> None:
     print(json.dumps(record, default=lambda value: value.tolist()))
 
 
+def records(table: Any) -> list[dict[str, Any]]:
+    """Return a DataFrame's rows for `print_json`, with None for NaN, which JSON lacks."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
 def print_table(
     columns: Iterable[tuple[str, Iterable[str | Text]]], left: Sequence[str] = ()
 ) -> None:

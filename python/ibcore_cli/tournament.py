@@ -40,7 +40,7 @@ def tournament(
     )
     if json:
         counts = {name: getattr(result, name) for name in ("names", "wins", "draws", "by_seat")}
-        standings = result.standings().reset_index().to_dict("records")
+        standings = terminal.records(result.standings().reset_index())
         terminal.print_json({"game": str(board), "standings": standings} | counts)
     else:
         show(result)
