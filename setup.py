@@ -20,7 +20,7 @@ UNIX_FLAGS = [
 ]
 
 # Reordering sums would undo the compensated arithmetic of `partition`.
-OWN_FLAGS = {"ib": ["-fassociative-math", "-fno-signed-zeros"], "partition": []}
+OWN_FLAGS = {"ib": ["-fassociative-math", "-fno-signed-zeros"], "partition": [], "ratings": []}
 
 kernels = [
     Extension(

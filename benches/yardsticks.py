@@ -109,7 +109,8 @@ def paper_network(weights: Weights, planes: torch.Tensor) -> torch.Tensor:
 
 
 def _plain_match(players: tuple[Weights, Weights], games: int, forfeit: bool) -> list[int]:
-    boards, wins = torch.zeros(games, 2, 36), [0, 0]
+    device = players[0]["fc1.bias"].device
+    boards, wins, lines = torch.zeros(games, 2, 36, device=device), [0, 0], _LINES.to(device)
     for ply in range(36):
         side = ply % 2
         planes = boards[:, [side, 1 - side]]
@@ -117,9 +118,9 @@ def _plain_match(players: tuple[Weights, Weights], games: int, forfeit: bool) ->
         outcomes = paper_network(players[side], planes.view(-1, 2, 4, 9))
         scores = (outcomes[:, 0] - outcomes[:, 1]).masked_fill(occupied, -1 if forfeit else -1e4)
         moves = torch.multinomial(F.gumbel_softmax(100 * scores, tau=0.1), 1)[:, 0]
-        legal = ~occupied[torch.arange(len(boards)), moves]
+        legal = ~occupied[torch.arange(len(boards), device=device), moves]
         boards[legal, side, moves[legal]] = 1
-        won = (boards[:, side][:, _LINES].sum(dim=2) == 4).any(dim=1)
+        won = (boards[:, side][:, lines].sum(dim=2) == 4).any(dim=1)
         wins[side] += int(won.sum())
         boards = boards[~won]
         if not len(boards):

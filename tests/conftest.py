@@ -27,3 +27,13 @@ def paper_files(data):
 @pytest.fixture(scope="session")
 def small_network():
     return agents.untrained(mnk.Game(5, 4, 3), widths=(7, 6, 5, 8, 4), seed=1)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The client of a Dask cluster of two worker processes."""
+    from distributed import Client
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with Client(n_workers=2, threads_per_worker=1, set_as_default=False, **options) as client:
+        yield client

@@ -1,6 +1,6 @@
 """Checks of arguments. Each message names the argument, the cause and what would do."""
 
-import importlib
+import importlib.util
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -73,25 +73,28 @@ def frozen(array: ArrayT) -> ArrayT:
     return array
 
 
-def extra(module: str, purpose: str) -> ModuleType:
-    """Import an optional dependency, or say which extra brings it."""
+def extra(module: str, purpose: str, name: str | None = None) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it: by default its namesake."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f'{purpose} needs {module}: in a clone of ibcore, run pip install ".[{module}]"'
+            f'{purpose} needs {module}: in a clone of ibcore, run pip install ".[{name or module}]"'
         ) from error
 
 
-def device(value: Any) -> str:
-    """Return "cpu", or the name of a CUDA device that exists."""
+def device(value: Any, is_local: bool = True) -> str:
+    """Return "cpu" or the name of a CUDA device, which if it is local must exist."""
     name = str(value)
+    if name == "auto":
+        has_gpu = importlib.util.find_spec("torch") and extra("torch", "").cuda.is_available()
+        return "cuda" if has_gpu else "cpu"
     if name == "cpu":
         return name
     kind, _, index = name.partition(":")
     if kind != "cuda" or not (name == kind or index.isdecimal()):
-        raise ValueError(f'device must be "cpu", "cuda" or "cuda:N", not {value!r}')
-    if int(index or 0) >= extra("torch", f'device="{name}"').cuda.device_count():
+        raise ValueError(f'device must be "cpu", "cuda", "cuda:N" or "auto", not {value!r}')
+    if is_local and int(index or 0) >= extra("torch", f'device="{name}"').cuda.device_count():
         raise ValueError(f'device is "{name}", but torch finds no such GPU: use device="cpu"')
     return name
 

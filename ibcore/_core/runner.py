@@ -4,6 +4,7 @@ Callers cut picklable tasks from the problem alone and fold the results in order
 depends on who computed it. Tasks call `checkpoint` between kernel calls.
 """
 
+import functools
 import itertools
 import os
 import threading
@@ -15,6 +16,7 @@ from typing import Self, TypeVar
 
 from ibcore._core import checks, thread_limits
 from ibcore._core.progress import Progress, Report, reporter
+from ibcore._core.remote import Remote
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -70,6 +72,7 @@ class Runner:
         self.total, self.done = total, 0
         self._executor = executor
         self._pool: Executor | None = None
+        self._remote: tuple[Callable, Remote] | None = None
         self._progress, self.label = progress, label
         self._report: Report | None = None
         self._outer = _context.runner
@@ -90,6 +93,8 @@ class Runner:
         self._abandoned = True
         for future in self._pending:
             future.cancel()
+        if self._remote:
+            self._remote[1].close()
         _context.runner = self._outer
         self._cleanup.close()
 
@@ -106,14 +111,15 @@ class Runner:
                     self._report(self.done, max(self.total, self.done), self.label)
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        """Yield `function(task)` for each task, in order, with few tasks in flight."""
+        """Yield `function(task)` for each task, in order, with few tasks in flight.
+
+        What tasks share belongs in `function`, which an executor's workers keep.
+        """
         remaining = iter(tasks)
         first = list(itertools.islice(remaining, 2))
         tasks = itertools.chain(first, remaining)
         if self._executor is not None:
-            executor = self._executor
-            futures = (executor.submit(_run_elsewhere, function, task) for task in tasks)
-            for result, done in self._collect(futures):
+            for result, done in self._remote_for(self._executor, function).map(tasks):
                 self.advance(done)
                 yield result
         elif self.threads == 1 or len(first) < 2:
@@ -123,6 +129,15 @@ class Runner:
                 pool = ThreadPoolExecutor(self.threads, "ibcore", self._adopt_thread)
                 self._pool = self._cleanup.enter_context(pool)
             yield from self._collect(self._pool.submit(function, task) for task in tasks)
+
+    def _remote_for(self, executor: Executor, function: Callable) -> Remote:
+        if self._remote is None or self._remote[0] != function:
+            if self._remote:
+                self._remote[1].close()
+            elsewhere = functools.partial(_run_elsewhere, function)
+            in_flight = _IN_FLIGHT_PER_WORKER * self.threads
+            self._remote = function, Remote(executor, elsewhere, in_flight)
+        return self._remote[1]
 
     def _collect(self, futures: Iterator["Future[Result]"]) -> Iterator[Result]:
         for future in futures:

@@ -4,6 +4,7 @@ from ibcore.agents._agent import Agent, ScoringAgent
 from ibcore.agents._builtin import MCTSAgent, RandomAgent, RolloutAgent
 from ibcore.agents._custom import FunctionAgent, ModuleAgent
 from ibcore.agents._dataset import Dataset, dataset
+from ibcore.agents._errors import AgentError
 from ibcore.agents._files import game_of, load, pretrained
 from ibcore.agents._loop import Records, play
 from ibcore.agents._mutate import PAPER_SDS, hidden_layers, mutant_grid, mutate
@@ -14,6 +15,7 @@ from ibcore.agents._weighted import WeightedAgent
 __all__ = [
     "PAPER_SDS",
     "Agent",
+    "AgentError",
     "Dataset",
     "FunctionAgent",
     "MCTSAgent",

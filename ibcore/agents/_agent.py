@@ -1,7 +1,7 @@
 """What every agent is."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -86,9 +86,13 @@ class ScoringAgent(Agent):
         ScoringAgent.__init__(other, self.game, temperature, illegal_moves or self.illegal_moves)
         return other
 
+    def _stackable(self, device: str) -> Any:
+        """Return its network, if on this device that can share a call with others."""
+        return None
+
     def _policy(self) -> tuple[str, float | None, str]:
         """What every scoring agent's fingerprint includes."""
         return str(self.game), self.temperature, self.illegal_moves
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} for {self.game}, {self.fingerprint[:8]}>"
+        return f"<{type(self).__name__} for {self.game}>"

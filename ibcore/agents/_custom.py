@@ -15,24 +15,29 @@ from ibcore.agents._agent import ScoringAgent
 from ibcore.agents._weighted import WeightedAgent
 from ibcore.mnk import Game, Positions, PositionsLike, as_positions, require_game
 
-_PROBES = 8
+_PROBES = 256
 
 
 class _CustomAgent(ScoringAgent):
     """Takes planes (N, 2, rows, columns) to outcomes, or to one score a square."""
 
     def __init__(self, game: Game, temperature: float | None, illegal_moves: str) -> None:
-        require_game(game)
-        # Its answers on a few boards say which kind it is, and belong to its fingerprint.
-        boards = seeds.generator(0, "probes").choice(
-            [0, 0, 0, 1, -1], (_PROBES, game.rows, game.columns)
+        self.has_outcomes = (
+            self._results(require_game(game).position()[[0, 0]], "cpu", 1).shape[1] == 3
         )
-        self._probed = self._results(game.positions(boards), "cpu", 1)
-        self.has_outcomes = self._probed.shape[1] == 3
         # Scores of an unknown scale have only one policy that does not depend on it.
         super().__init__(
             game, 0 if temperature is None and not self.has_outcomes else temperature, illegal_moves
         )
+
+    def _behaviour(self) -> NDArray[np.float32]:
+        """Return its answers on some positions, which stand in for what its code could read."""
+        game, generator = self.game, seeds.generator(0, "probes")
+        times = generator.permuted(np.tile(np.arange(game.squares), (_PROBES, 1)), axis=1)
+        plies = np.arange(_PROBES)[:, None] ** 2 * game.squares // _PROBES**2
+        boards = np.where(times < plies, 1 - 2 * ((plies - times) % 2), 0)
+        probes = game.positions(boards.reshape(-1, game.rows, game.columns))
+        return self._results(probes[~probes.finished], "cpu", 1)
 
     @abstractmethod
     def _apply(self, positions: Positions, device: str, threads: int | None) -> NDArray:
@@ -104,10 +109,12 @@ class FunctionAgent(_CustomAgent):
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(cloudpickle.loads(state))
 
-    @functools.cached_property
+    @property
     def fingerprint(self) -> str:
-        name = getattr(self._function, "__qualname__", type(self._function).__qualname__)
-        return seeds.digest("function", self._policy(), name, self._probed)
+        code = getattr(self._function, "__code__", None)
+        constants = [c for c in code.co_consts if isinstance(c, int | float)] if code else None
+        text = code and (code.co_code, code.co_names, constants)
+        return seeds.digest("function", self._policy(), text, self._behaviour())
 
     def _apply(self, positions: Positions, device: str, threads: int | None) -> NDArray:
         return self._function(positions.planes.astype(np.float32))
@@ -134,49 +141,43 @@ class ModuleAgent(_CustomAgent, WeightedAgent):
     ) -> None:
         if not isinstance(module, checks.extra("torch", "A ModuleAgent").nn.Module):
             raise TypeError(f"module must be a torch.nn.Module, not {module!r}")
-        self._modules = {"cpu": copy.deepcopy(module).cpu().float().eval().requires_grad_(False)}
-        for name, weight in self._modules["cpu"].named_parameters():
+        self._module = copy.deepcopy(module).cpu().float().eval().requires_grad_(False)
+        self._runners: dict[str, Any] = {}
+        for name, weight in self._module.named_parameters():
             checks.numbers(name, weight)
         super().__init__(game, temperature, illegal_moves)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_modules": {"cpu": self._modules["cpu"]}}
+        return vars(self) | {"_runners": {}}
 
     @property
     def module(self) -> Any:
         """A copy of the module."""
-        return copy.deepcopy(self._modules["cpu"])
+        return copy.deepcopy(self._module)
 
     @property
     def weights(self) -> Mapping[str, NDArray]:
         return {
-            name: checks.frozen(value.numpy())
-            for name, value in self._modules["cpu"].state_dict().items()
+            name: checks.frozen(value.numpy()) for name, value in self._module.state_dict().items()
         }
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return seeds.digest(
-            "module", self._policy(), repr(self._modules["cpu"]), *self.weights.values()
-        )
+        return seeds.digest("module", self._policy(), self._behaviour(), *self.weights.values())
 
     def _with_weights(self, changed: Mapping[str, NDArray]) -> Self:
-        module = with_state(self._modules["cpu"], {**self.weights, **changed})
+        module = with_state(self._module, {**self.weights, **changed})
         return type(self)(
             module, self.game, temperature=self.temperature, illegal_moves=self.illegal_moves
         )
 
     def _apply(self, positions: Positions, device: str, threads: int | None) -> NDArray:
-        from ibcore.agents._torch import in_batches
+        from ibcore.agents._torch import ModuleRunner
 
-        if device not in self._modules:
-            self._modules[device] = self.module.to(device)
-
-        def first_output(planes: Any) -> Any:
-            result = self._modules[device](planes)
-            return result[0] if isinstance(result, tuple | list) else result  # policy, then value
-
-        return in_batches(first_output, lambda batch: batch.planes, positions, device, threads)
+        if device not in self._runners:
+            module = self._module if device == "cpu" else self.module.to(device)
+            self._runners[device] = ModuleRunner(module, positions.game, device)
+        return self._runners[device](positions, threads)
 
 
 def with_state(module: Any, state: Mapping[str, Any]) -> Any:

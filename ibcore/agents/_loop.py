@@ -1,18 +1,19 @@
 """The only game loop. Compiled code plays; Python only fetches scores, a batch for each agent."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
 from ibcore._core.runner import checkpoint
+from ibcore.agents._errors import AgentError
 from ibcore.mnk import Game, Positions
 from ibcore_ext.mnk import games, policy, search
 
 if TYPE_CHECKING:
-    from ibcore.agents._agent import Agent, ScoringAgent
+    from ibcore.agents._agent import Agent
 
 CACHE_BYTES = 2**27
 """The most that one loop's cache of scores holds; when it is full it starts afresh."""
@@ -55,6 +56,7 @@ def play(
     if strangers := [agent for agent in agents if agent.game not in (None, game)]:
         raise ValueError(f"{strangers[0]!r} plays {strangers[0].game}, not {game}")
     starts.require_unfinished()
+    device = checks.device(device)
     turns = game.squares if turns is None else checks.integer("turns", turns, 1, game.squares)
     state = games.Games(
         players=seats.astype(np.int32, order="C"),
@@ -66,7 +68,7 @@ def play(
         winner=np.full(count, games.NOBODY, np.int8),
     )
     players = np.array([(agent.kind, agent.playouts) for agent in agents], np.int64)
-    kinds = set(players[:, 0].tolist())
+    kinds, rules = set(players[:, 0].tolist()), np.array(list(map(_rule, agents)), float)
     cache = _empty_cache(starts, count * turns if kinds & {games.PAPER, games.SOFTMAX} else 0)
     room = None
     if kinds & {games.ROLLOUTS, games.TREE}:
@@ -78,7 +80,7 @@ def play(
         checkpoint(len(live) - waiting)
         live, evaluations = live[:waiting], evaluations + used - ready
         if used > ready:
-            _fill(cache, ready, used, game, agents, device)
+            _fill(cache, slice(ready, used), game, agents, rules, device)
             ready = used
         elif waiting and used == len(cache.table):
             cache.slots[:], ready = 0, 0
@@ -98,21 +100,57 @@ def _empty_cache(starts: Positions, decisions: int) -> games.Cache:
 
 
 def _fill(
-    cache: games.Cache, start: int, stop: int, game: Game, agents: Sequence["Agent"], device: str
+    cache: games.Cache,
+    rows: slice,
+    game: Game,
+    agents: Sequence["Agent"],
+    rules: NDArray,
+    device: str,
 ) -> None:
     """Have each agent score its new rows of the cache."""
-    askers = cache.players[start:stop]
-    order, end = start + askers.argsort(kind="stable"), 0
-    for player, count in enumerate(np.bincount(askers).tolist()):
-        if count:
-            agent, rows = cast("ScoringAgent", agents[player]), order[end : end + count]
-            end += count
-            batch = Positions(game, cache.stones[rows], cache.ply[rows])
-            scores = np.array(agent.scores(batch, device=device, threads=1), np.float32, order="C")
-            if scores.shape != (count, game.rows, game.columns) or not np.isfinite(scores).all():
-                raise ValueError(f"{agent!r} must give a finite score for each square")
-            temperature = (
-                policy.PAPER_TEMPERATURE if agent.temperature is None else agent.temperature
-            )
-            rule = temperature, _OCCUPIED_SCORE[agent.illegal_moves]
-            policy.tabulate(scores.reshape(count, -1), *rule, cache.stones, rows, cache.table)
+    askers = cache.players[rows]
+    order = rows.start + askers.argsort(kind="stable")
+    positions = Positions(game, cache.stones[order], cache.ply[order])
+    scores = _scores(positions, np.bincount(askers, minlength=len(agents)), agents, device)
+    if not np.isfinite(scores).all():
+        place = int(cache.players[order[np.isfinite(scores).all(axis=1).argmin()]])
+        raise AgentError(agents[place], "it must give a finite score for each square", place)
+    policy.tabulate(scores, rules, cache.players, cache.stones, order, cache.table)
+
+
+def _scores(
+    positions: Positions, counts: NDArray[np.intp], agents: Sequence[Any], device: str
+) -> NDArray[np.float32]:
+    """Return (positions, squares). Each agent has the next `counts[i]` of the positions."""
+    game, stops = positions.game, counts.cumsum().tolist()
+    scores, stacked = np.empty((len(positions), game.squares), np.float32), {}
+    for place in np.flatnonzero(counts).tolist():
+        agent, rows = agents[place], slice(stops[place] - counts[place], stops[place])
+        if network := agent._stackable(device):
+            stacked[place] = network
+            continue
+        with AgentError.blaming(agent, place):
+            given = np.asarray(agent.scores(positions[rows], device=device, threads=1))
+            if given.shape != (counts[place], game.rows, game.columns):
+                raise ValueError(f"its scores have the shape {given.shape}")
+            scores[rows] = given.reshape(len(given), -1)
+    if stacked:
+        from ibcore.agents._gpu import evaluate
+
+        is_stacked = np.zeros(len(counts), bool)
+        is_stacked[list(stacked)] = True
+        chosen = (
+            slice(None) if counts[is_stacked].sum() == len(scores) else is_stacked.repeat(counts)
+        )
+        scores[chosen] = evaluate(
+            list(stacked.values()), counts[is_stacked], positions[chosen], as_scores=True
+        )
+    return scores
+
+
+def _rule(agent: Any) -> tuple[float, float]:
+    """Return an agent's row for `policy.tabulate`."""
+    if agent.kind not in (games.PAPER, games.SOFTMAX):
+        return 0, 0
+    temperature = policy.PAPER_TEMPERATURE if agent.temperature is None else agent.temperature
+    return temperature, _OCCUPIED_SCORE[agent.illegal_moves]

@@ -68,6 +68,9 @@ class NetworkAgent(WeightedAgent):
         policy: dict = {"temperature": self.temperature, "illegal_moves": self.illegal_moves}
         return type(self)(self.game, {**self._weights, **changed}, **policy)
 
+    def _stackable(self, device: str) -> Backend | None:
+        return None if device == "cpu" else self._backend(device)
+
     def _backend(self, device: str) -> Backend:
         if device not in self._backends:
             stack = _architecture.layers(self.architecture, self.game, self._weights)
@@ -75,9 +78,9 @@ class NetworkAgent(WeightedAgent):
             if device == "cpu":
                 self._backends[device] = CompiledNetwork(self.architecture, self.game, stack)
             else:
-                from ibcore.agents._torch import TorchNetwork
+                from ibcore.agents._gpu import GpuNetwork
 
-                self._backends[device] = TorchNetwork(self.architecture, stack, device)
+                self._backends[device] = GpuNetwork(self.architecture, self.game, stack, device)
         return self._backends[device]
 
 

@@ -1,8 +1,7 @@
-"""Runs networks through torch: ours for training and on GPUs, and users' modules."""
+"""Runs networks through torch: ours, for training and for GPUs, and users' modules."""
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,9 +11,9 @@ from torch.nn import functional
 from ibcore._core.runner import Runner, checkpoint
 from ibcore._core.thread_limits import serial_torch
 from ibcore.agents._architecture import Layer, inputs
-from ibcore.mnk import Positions
+from ibcore.mnk import Game, Positions
 
-_GPU_SQUARES, _CPU_SQUARES = 2**14, 2**13  # in a batch
+_GPU_SQUARES, _CPU_SQUARES = 2**15, 2**13  # in a batch
 _CPU_MULTIPLE = 16
 
 
@@ -40,59 +39,48 @@ def as_planes(architecture: str, positions: Positions) -> NDArray[np.float32]:
     return seen.reshape(len(seen), game.rows, game.columns, seen.shape[2]).transpose(0, 3, 1, 2)
 
 
-def in_batches(
-    function: Callable[[torch.Tensor], torch.Tensor],
-    planes_of: Callable[[Positions], NDArray],
-    positions: Positions,
-    device: str,
-    threads: int | None,
-) -> NDArray[np.float32]:
-    """Apply a function to padded batches, since a row's rounding can depend on its batch's shape.
+def packed(positions: Positions) -> NDArray[np.uint8]:
+    """Return the bitboards as (positions, 2, octets), which is how they travel to a device."""
+    return positions.stones.view(np.uint8)[:, :, : -(-positions.game.squares // 8)]
 
-    On a GPU every batch has one shape. On the CPU it is enough that none is small.
+
+def unpacked(boards: torch.Tensor, game: Game) -> torch.Tensor:
+    """Return the float32 planes of packed boards."""
+    bits = boards[..., None] >> torch.arange(8, dtype=torch.uint8, device=boards.device) & 1
+    return bits.flatten(2)[..., : game.squares].float().unflatten(2, (game.rows, game.columns))
+
+
+class ModuleRunner:
+    """Applies a user's module to padded batches: a row's rounding can depend on its batch's shape.
+
+    On the CPU it is enough that none is small. On a GPU all have one shape, which is halved for as
+    long as the card lacks the memory.
     """
-    on_cpu = device == "cpu"
-    size = (_CPU_SQUARES if on_cpu else _GPU_SQUARES) // positions.game.squares
 
-    def run(start: int) -> NDArray[np.float32]:
-        planes = planes_of(positions[start : start + size])
-        count = len(planes)
-        length = max(count + -count % _CPU_MULTIPLE, _CPU_MULTIPLE) if on_cpu else size
-        checkpoint()
-        with torch.inference_mode(), serial_torch() if on_cpu else contextlib.nullcontext():
-            padded = torch.zeros((length, *planes.shape[1:]), device=device)
-            padded[:count] = torch.from_numpy(planes).to(device)
-            return function(padded)[:count].float().cpu().numpy()
-
-    with Runner(threads if on_cpu else 1) as runner:
-        return np.concatenate(list(runner.map(run, range(0, max(len(positions), 1), size))))
-
-
-class TorchNetwork:
-    """One of our networks on a device."""
-
-    def __init__(self, architecture: str, stack: list[Layer], device: str) -> None:
-        self._architecture, self._device = architecture, device
-        self._stack = [
-            Layer(torch.tensor(weight, device=device), torch.tensor(bias, device=device), spec)
-            for weight, bias, spec in stack
-        ]
+    def __init__(self, module: torch.nn.Module, game: Game, device: str) -> None:
+        self._module, self._device, self._on_cpu = module, device, device == "cpu"
+        self._size = (_CPU_SQUARES if self._on_cpu else _GPU_SQUARES) // game.squares
 
     def __call__(self, positions: Positions, threads: int | None) -> NDArray[np.float32]:
-        """Return the results, a row for each position."""
-        return in_batches(
-            lambda planes: forward(self._stack, planes, _convolve_exactly).sigmoid(),
-            lambda batch: as_planes(self._architecture, batch),
-            positions,
-            self._device,
-            threads,
-        )
+        """Return the module's result, or the first of its results."""
+        while True:
+            size = self._size
+            batches = (positions[at : at + size] for at in range(0, max(len(positions), 1), size))
+            try:
+                with Runner(threads if self._on_cpu else 1) as runner:
+                    return np.concatenate(list(runner.map(self._apply, batches)))
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                self._size = size // 2
 
-
-def _convolve_exactly(
-    planes: Any, weight: Any, bias: Any, stride: int, padding: int
-) -> torch.Tensor:
-    """Convolve by a matrix product, which stays in float32 where cuDNN would default to TF32."""
-    padded, (height, width) = functional.pad(planes, [padding] * 4), weight.shape[2:]
-    patches = padded.unfold(2, height, stride).unfold(3, width, stride).permute(0, 2, 3, 1, 4, 5)
-    return functional.linear(patches.flatten(3), weight.flatten(1), bias).permute(0, 3, 1, 2)
+    def _apply(self, batch: Positions) -> NDArray[np.float32]:
+        count, boards = len(batch), packed(batch)
+        length = count + -count % _CPU_MULTIPLE if self._on_cpu else self._size
+        padded = np.zeros((max(length, count, 1), *boards.shape[1:]), np.uint8)
+        padded[:count] = boards
+        checkpoint()
+        with torch.inference_mode(), serial_torch() if self._on_cpu else contextlib.nullcontext():
+            result = self._module(unpacked(torch.from_numpy(padded).to(self._device), batch.game))
+            result = result[0] if isinstance(result, tuple | list) else result  # policy, then value
+            return result[:count].float().cpu().numpy()

@@ -1,8 +1,34 @@
-"""Tournaments between agents, and mutants whose strength they establish."""
+"""Tournaments between agents, their ratings and storage, and mutants of known strength."""
 
+from ibcore.arena._fixed import gauntlet, round_robin
 from ibcore.arena._ladder import MutantLadder, mutant_ladder
+from ibcore.arena._match import Match, gate, match
+from ibcore.arena._misfit import Misfit
 from ibcore.arena._mutation_costs import mutation_costs
+from ibcore.arena._openings import Openings
+from ibcore.arena._rank import Ranking, rank
+from ibcore.arena._ratings import DisconnectedError, RatingModel, rating_model, ratings
 from ibcore.arena._result import Result
-from ibcore.arena._round_robin import round_robin
+from ibcore.arena._store import Store, StoredGame
 
-__all__ = ["MutantLadder", "Result", "mutant_ladder", "mutation_costs", "round_robin"]
+__all__ = [
+    "DisconnectedError",
+    "Match",
+    "Misfit",
+    "MutantLadder",
+    "Openings",
+    "Ranking",
+    "RatingModel",
+    "Result",
+    "Store",
+    "StoredGame",
+    "gate",
+    "gauntlet",
+    "match",
+    "mutant_ladder",
+    "mutation_costs",
+    "rank",
+    "rating_model",
+    "ratings",
+    "round_robin",
+]

@@ -13,10 +13,11 @@ from ibcore import agents
 from ibcore._core import checks, seeds
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner
-from ibcore.arena import _bradley_terry, _schedule
+from ibcore.arena._engine import MAX_GAMES, play_pairs
 from ibcore.arena._ladder_search import LadderSearch
+from ibcore.arena._ratings import rating_model
 from ibcore.arena._result import Result
-from ibcore.arena._round_robin import MAX_GAMES, play_pairs
+from ibcore.arena._tally import all_pairs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +42,8 @@ class MutantLadder:
 
     def _gaps(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return each step down and its standard error."""
-        ratings, covariance = _bradley_terry.fit(self.result.points)
+        model = rating_model(self.result.wins, self.result.draws)
+        ratings, covariance = model.elo(), model.covariance
         steps = -np.diff(np.eye(len(ratings)), axis=0)
         return steps @ ratings, np.sqrt(np.diag(steps @ covariance @ steps.T))
 
@@ -74,7 +76,7 @@ class MutantLadder:
 
     def verdict(self) -> str:
         """Say in a sentence what the fresh games showed."""
-        games = f"{self.result.by_seat.sum():,} fresh games"
+        games = f"{self.result.games:,} fresh games"
         if self.confirmed:
             return f"The order and the spacing are confirmed by {games}."
         if self.is_ordered:
@@ -112,7 +114,7 @@ def mutant_ladder(
     )
     if not (layers := list(agents.hidden_layers(base) if layers is None else layers)):
         raise ValueError("layers must name at least one layer to mutate")
-    pairs, device = _schedule.all_pairs(n), checks.device(device)
+    pairs, device = all_pairs(n), checks.device(device)
     with Runner(threads, progress=progress, label="Games") as runner:
         search = LadderSearch(base, n, gap, layers, seed, device, runner)
         for attempt in range(_ATTEMPTS):
@@ -121,7 +123,6 @@ def mutant_ladder(
                     break
             names = ["base", *(f"mutant-{place}" for place in range(1, n))]
             pool = dict(zip(names, map(search.agent, search.rungs), strict=True))
-            runner.total += len(pairs) * games
             fresh = int(seeds.stream(seed, "confirm", attempt))
             ladder = MutantLadder(
                 pool, play_pairs(base.game, pool, pairs, games, fresh, device, runner), gap

@@ -17,7 +17,7 @@ from ibcore import agents
 from ibcore._core import seeds
 from ibcore._core.runner import Runner
 from ibcore.arena import _bradley_terry
-from ibcore.arena._round_robin import play_pairs
+from ibcore.arena._engine import play_pairs
 
 _OCTAVES = (-5.0, 6.0)  # the range of log2 of the noise, relative to the layer's spread
 _BISECTIONS, _BISECTION_GAMES = 6, 240
@@ -136,7 +136,6 @@ class LadderSearch:
         self, rungs: Sequence[Mutation], pairs: NDArray[np.intp], games: int
     ) -> NDArray[np.float64]:
         pool = {repr(tuple(mutation)): self.agent(mutation) for mutation in rungs}
-        self._runner.total += len(pairs) * games
         return play_pairs(
             self._base.game, pool, pairs, games, self._seed, self._device, self._runner
         ).points
@@ -154,7 +153,8 @@ class LadderSearch:
     def _ratings(self, rungs: Sequence[Mutation]) -> NDArray[np.float64]:
         """Weigh every pair alike, as a round robin does, however many games each has had."""
         known = np.array([[self._scores.get((a, b), (1, 2)) for b in rungs] for a in rungs])
-        return _bradley_terry.fit(_GAMES * known[..., 0] / known[..., 1])[0]
+        pairs = _bradley_terry.pairs_of(_GAMES * known[..., 0] / known[..., 1])
+        return _bradley_terry.ELO * _bradley_terry.Fit(pairs).parameters[:-1]
 
     def _errors(self, rungs: Sequence[Mutation]) -> NDArray[np.float64]:
         """Return how much too strong each rung is, for the evenly spaced ladder nearest to them."""

@@ -9,7 +9,7 @@ from ibcore import agents
 from ibcore._core import checks, seeds
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner
-from ibcore.arena._round_robin import MAX_GAMES, play_pairs
+from ibcore.arena._engine import MAX_GAMES, play_pairs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,8 +41,8 @@ def mutation_costs(
     )
     if not (layers and sds):
         raise ValueError("layers and sds must each hold at least one value")
-    rows, total = [], len(layers) * len(sds) * repeats * games
-    with Runner(threads, progress=progress, label="Games", total=total) as runner:
+    rows = []
+    with Runner(threads, progress=progress, label="Games") as runner:
         for layer in layers:
             cells = [(sd, repeat) for sd in sds for repeat in range(repeats)]
             pool = {"base": base} | {

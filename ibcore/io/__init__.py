@@ -2,10 +2,18 @@
 
 from ibcore.io._matrix import LABELS, read_matrix
 from ibcore.io._tables import find_column, has_named_columns, naming, read_columns, to_numbers
-from ibcore.io._writing import write_csv, write_latex
+from ibcore.io._writing import (
+    check_outputs,
+    check_table_format,
+    write_csv,
+    write_latex,
+    write_table,
+)
 
 __all__ = [
     "LABELS",
+    "check_outputs",
+    "check_table_format",
     "find_column",
     "has_named_columns",
     "naming",
@@ -14,4 +22,5 @@ __all__ = [
     "to_numbers",
     "write_csv",
     "write_latex",
+    "write_table",
 ]

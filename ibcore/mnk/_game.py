@@ -1,6 +1,7 @@
 """A game, and batches of its positions."""
 
 import functools
+import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -79,7 +80,7 @@ class Game:
             raise ValueError("boards must hold only +1 (the mover), -1 (the opponent) and 0")
         words = np.packbits(planes, bitorder="little").view("<u8")
         stones = words.reshape(len(array), 2, rules.words(self.squares))
-        return Positions(self, stones, np.bitwise_count(stones).sum(axis=(1, 2), dtype=np.int16))
+        return Positions(self, stones, _count_stones(stones))
 
 
 class Positions:
@@ -148,16 +149,20 @@ class Positions:
             )
 
     def play(self, squares: ArrayLike) -> "Positions":
-        """Return the positions after one move each, to an empty square."""
-        chosen = _checked_squares("squares", np.atleast_1d(squares), self.game)
-        if len(chosen) != len(self):
-            raise ValueError(f"squares has {len(chosen)} moves: give one for each of {len(self)}")
+        """Return the positions after one move each, or a row of moves each, to empty squares."""
+        given = np.atleast_1d(squares)
+        flat = _checked_squares("squares", given.ravel() if given.ndim == 2 else given, self.game)
+        if len(given) != len(self):
+            raise ValueError(f"squares has {len(given)} moves: give one for each of {len(self)}")
         self.require_unfinished()
-        stones = self.stones.copy()
-        rules.play_all(self.game.geometry, stones, chosen[:, None].copy())
-        if (passed := (stones[:, 1] == self.stones[:, 0]).all(axis=1)).any():
+        turns, stones = math.prod(given.shape[1:]), self.stones.copy()
+        played = rules.play_all(self.game.geometry, stones, flat.reshape(len(self), turns))
+        placed = _count_stones(stones) - _count_stones(self.stones)
+        if (passed := placed < turns).any():
             raise ValueError(f"squares[{passed.argmax()}] is occupied: choose an empty square")
-        return Positions(self.game, stones, self.ply + 1)
+        if played < turns or (self.ply + turns > self.game.squares).any():
+            raise ValueError("squares goes on after a game ends: give fewer moves")
+        return Positions(self.game, stones, self.ply + turns)
 
 
 PositionsLike = Positions | Sequence[Positions] | ArrayLike
@@ -188,6 +193,10 @@ def require_game(game: object) -> Game:
     if not isinstance(game, Game):
         raise TypeError(f"game must be an mnk.Game(columns, rows, k), not {game!r}")
     return game
+
+
+def _count_stones(stones: NDArray[np.uint64]) -> NDArray[np.int16]:
+    return np.bitwise_count(stones).sum(axis=(1, 2), dtype=np.int16)
 
 
 def _concatenate(batches: Sequence[Positions]) -> Positions:

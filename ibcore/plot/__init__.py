@@ -4,8 +4,9 @@ Each function draws on `ax`, if it takes one and one is given, and returns the f
 """
 
 from ibcore.plot._agents import learning_curve, mutant_ladder, mutation_costs
+from ibcore.plot._arena import matchups, ratings
 from ibcore.plot._explain import abstraction, colours, ladder, rewards, tradeoff
-from ibcore.plot._games import matchups, move_values
+from ibcore.plot._games import move_values
 from ibcore.plot._ib import information_plane
 from ibcore.plot._style import save
 
@@ -19,6 +20,7 @@ __all__ = [
     "move_values",
     "mutant_ladder",
     "mutation_costs",
+    "ratings",
     "rewards",
     "save",
     "tradeoff",

@@ -1,17 +1,12 @@
-"""Figures of positions and tournaments."""
+"""Figures of positions."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
-from ibcore.arena import Result
 from ibcore.mnk import Positions
 from ibcore.plot import _style
-
-_MOST_WRITTEN = 16  # agents whose cells have room for a number
-_MOST_NAMED = 60
 
 
 def move_values(position: Positions, values: ArrayLike, *, ax: Axes | None = None) -> Figure:
@@ -40,31 +35,4 @@ def move_values(position: Positions, values: ArrayLike, *, ax: Axes | None = Non
     ax.set(xticks=range(game.columns), yticks=range(game.rows), xlabel="Column", ylabel="Row")
     ax.set_title(f"{game}: the value of each move, black to play")
     figure.colorbar(image, ax=ax, label="Win share minus loss share", shrink=0.8)
-    return figure
-
-
-def matchups(result: Result, *, ax: Axes | None = None) -> Figure:
-    """Draw each agent's score against each other, best first."""
-    ranked = result.standings().index.tolist()
-    order = np.ix_(*[[result.names.index(name) for name in ranked]] * 2)
-    points = result.points[order]
-    played = points + points.T
-    scores = np.divide(points, played, out=np.full_like(points, np.nan), where=played > 0)
-    side = min(2.5 + 0.45 * len(ranked), 12)
-    figure, ax = _style.axes(ax, side + 1.3, side)
-    image = ax.imshow(scores, cmap=_style.DIVERGING, vmin=0, vmax=1)
-    if len(ranked) <= _MOST_WRITTEN:
-        _style.write_cells(image, np.where(played > 0, np.char.mod("%.0f", 100 * scores), ""))
-    if len(ranked) <= _MOST_NAMED:
-        ax.set_yticks(range(len(ranked)), ranked, parse_math=False)
-        ax.set_xticks(
-            range(len(ranked)),
-            ranked,
-            parse_math=False,
-            rotation=40,
-            ha="right",
-            rotation_mode="anchor",
-        )
-    ax.set(xlabel="Opponent", title="Score against each opponent, %")
-    figure.colorbar(image, ax=ax, format=PercentFormatter(1), shrink=0.8)
     return figure

@@ -24,18 +24,19 @@ PAPER_TEMPERATURE = 0.01  # of the softmax that proposes
 @kernel
 def tabulate(
     scores: Floats,
-    temperature: float,
-    occupied_score: float,
+    rules: NDArray[np.float64],
+    players: NDArray[np.int32],
     stones: Stones,
     rows: NDArray[np.int64],
     table: Floats,
 ) -> None:
     """Set `table[rows[i]]` to the running sum of softmax weights for position `stones[rows[i]]`.
 
-    At temperature 0 the best squares share the weight.
+    `rules[players[row]]` is a temperature, and the score of an occupied square. At temperature 0
+    the best squares share the weight.
     """
-    sharpness = 1 / max(temperature, 1e-200)
     for index, row in enumerate(rows):
+        sharpness, occupied_score = 1 / max(rules[players[row], 0], 1e-200), rules[players[row], 1]
         best = float32(-np.inf)
         for square in range(table.shape[1]):
             taken = is_occupied(stones, row, square)

@@ -1,7 +1,7 @@
-"""Vectors of 16 numbers as values in Numba code.
+"""Vectors of 16 numbers, or 32 bytes, as values in Numba code.
 
 LLVM maps them to whatever registers the CPU has. Kernels keep vectors in arrays of shape
-(n, LANES) and move them with `load` and `store`. Every operation works lane by lane.
+(n, lanes) and move them with `load` and `store`. Every operation works lane by lane.
 """
 
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+LANES, BYTE_LANES = 16, 32
 
 
 class Vector(types.Type):
-    """Numba's type for LANES values of one dtype."""
+    """Numba's type for a vector of one dtype."""
 
     def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
+        self.dtype, self.lanes = dtype, BYTE_LANES if dtype.bitwidth == 8 else LANES
         super().__init__(f"Vector({dtype})")
 
 
@@ -27,7 +27,7 @@ class Vector(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, LANES))
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -37,13 +37,14 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     row = context.cast(builder, arguments[1], row_type, types.intp)
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, row, builder.extract_value(array.shape, 0))
-    start = builder.gep(array.data, [builder.mul(row, row.type(LANES))])
-    return builder.bitcast(start, context.get_value_type(Vector(array_type.dtype)).as_pointer())
+    vector = Vector(array_type.dtype)
+    start = builder.gep(array.data, [builder.mul(row, row.type(vector.lanes))])
+    return builder.bitcast(start, context.get_value_type(vector).as_pointer())
 
 
 @intrinsic
 def load(typing: Any, array: Any, row: Any) -> Any:
-    """Return `array[row]` of a C-contiguous (n, LANES) array."""
+    """Return `array[row]` of a C-contiguous (n, lanes) array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=1)
@@ -68,7 +69,8 @@ def splat(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         empty = context.get_value_type(signature.return_type)(ir.Undefined)
         first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+        zeros = ir.VectorType(ir.IntType(32), empty.type.count)(None)
+        return builder.shuffle_vector(first, empty, zeros)
 
     return Vector(value)(value), generate
 
@@ -91,8 +93,19 @@ maximum = _binary(lambda builder, a, b: builder.select(_compare(builder, ">", a,
 
 # For integers only. A comparison gives a mask: all ones (that is, -1) where it holds, else zero.
 less = _binary(lambda builder, a, b: builder.sext(_compare(builder, "<", a, b), a.type))
+add = _binary(lambda builder, a, b: builder.add(a, b))
 subtract = _binary(lambda builder, a, b: builder.sub(a, b))
 bits_and = _binary(lambda builder, a, b: builder.and_(a, b))
+multiply = _binary(lambda builder, a, b: builder.mul(a, b))
+
+
+@_binary
+def multiply_high(builder: Any, left: Any, right: Any) -> Any:
+    """Return the high half of the product of unsigned integers."""
+    bits = left.type.element.width
+    wide = ir.VectorType(ir.IntType(2 * bits), LANES)
+    product = builder.mul(builder.zext(left, wide), builder.zext(right, wide))
+    return builder.trunc(builder.lshr(product, wide([wide.element(bits)] * LANES)), left.type)
 
 
 @intrinsic

@@ -1,10 +1,22 @@
 """The `ibcore` command. Commands import the library when they run, so that `--help` is instant."""
 
 import sys
+import traceback
 
 import typer
 
-from ibcore_cli import demo, explain, ib, mutate, reproduce, rollouts, tournament, train
+from ibcore_cli import (
+    arena_options,
+    demo,
+    explain,
+    ib,
+    match,
+    mutate,
+    reproduce,
+    rollouts,
+    tournament,
+    train,
+)
 
 app = typer.Typer(
     help="Information Bottleneck curves, explanations of rewards, and tournaments of agents.",
@@ -18,11 +30,16 @@ for command in (
     explain.explain,
     rollouts.rollouts,
     tournament.tournament,
+    tournament.rank,
+    match.match,
+    match.gate,
+    tournament.results,
     train.train,
     train.dataset,
     mutate.mutate,
 ):
-    app.command()(command)
+    takes_opponents = command in (tournament.tournament, match.gate)
+    app.command(cls=arena_options.WithOpponents if takes_opponents else None)(command)
 app.add_typer(reproduce.app, name="reproduce")
 
 
@@ -35,4 +52,7 @@ def main() -> None:
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
         print(f"ibcore: {message}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:  # Python's own status, 1, would read as a verdict of `gate`
+        traceback.print_exc()
         sys.exit(2)

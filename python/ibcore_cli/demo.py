@@ -10,8 +10,7 @@ import typer
 
 from ibcore_cli import ib as ib_command
 from ibcore_cli import rollouts as rollouts_command
-from ibcore_cli import terminal
-from ibcore_cli import tournament as tournament_command
+from ibcore_cli import standings, terminal
 
 _ROLLOUTS = 100_000
 
@@ -50,7 +49,7 @@ def demo(
             "random": agents.RandomAgent(),
         }
         result = arena.round_robin(game, pool, progress=progress)
-    tournament_command.show(result)
+    standings.show(result)
     terminal.save_figure(out / "tournament.png", "matchups", result)
     print(f"\nThe figures are in {out.resolve()}")
 

@@ -56,6 +56,7 @@ def ib(
     seed: options.Seed = 0,
     device: options.Device = "cpu",
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     figure: options.FigurePath = None,
     json: options.Json = False,
 ) -> None:
@@ -69,16 +70,18 @@ def ib(
         joint = ib.Joint(io.read_matrix(file, labels=labels))
     else:
         raise ValueError("reading samples needs both --x and --y, the names of their columns")
-    curve = ib.sweep(
-        joint,
-        betas=None if betas is None else options.numbers("--betas", betas, float),
-        alpha=alpha,
-        max_clusters=max_clusters,
-        seed=seed,
-        device=device,
-        threads=threads,
-        progress=terminal.show_progress(),
-    )
+    with options.executor(scheduler) as executor:
+        curve = ib.sweep(
+            joint,
+            betas=None if betas is None else options.numbers("--betas", betas, float),
+            alpha=alpha,
+            max_clusters=max_clusters,
+            seed=seed,
+            device=device,
+            threads=threads,
+            executor=executor,
+            progress=terminal.show_progress(),
+        )
     if json:
         record = {"shape": joint.shape, "information": joint.information, "alpha": alpha}
         terminal.print_json(record | curve.to_dict())

@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from ibcore.mnk import Game
 
 Number = TypeVar("Number", int, float)
@@ -36,7 +39,13 @@ IllegalMoves = Annotated[
 ]
 Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
 Threads = Annotated[int | None, typer.Option(help="Threads to use.", show_default="all cores")]
-Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:N or auto.")]
+Scheduler = Annotated[
+    str | None, typer.Option(help="Work on the Dask cluster at this address.", metavar="ADDRESS")
+]
+StoredTournament = Annotated[
+    int | None, typer.Option(help="Its number in the store.", show_default="the last played in")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 FigurePath = Annotated[Path | None, typer.Option(help="Write a figure: .png, .svg or .pdf.")]
 
@@ -63,17 +72,11 @@ def parse_game(text: str) -> "Game":
 
 def check_outputs(inputs: Iterable[Path], figure: Path | None, *others: Path | None) -> None:
     """Before any work, refuse outputs that cannot be written or would replace another file."""
+    from ibcore import io
+
     if figure and figure.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"--figure must end in .png, .svg or .pdf, not {figure.name}")
-    taken = [path for path in inputs if path.exists()]
-    for output in filter(None, (figure, *others)):
-        if output.is_dir():
-            raise ValueError(f"{output} is a folder: give the name of a file")
-        for path in taken:
-            both_exist = path.exists() and output.exists()
-            if output.samefile(path) if both_exist else output.resolve() == path.resolve():
-                raise ValueError(f"{output} is an input or another output: choose another name")
-        taken.append(output)
+        raise ValueError(f"a figure must end in .png, .svg or .pdf, not {figure.name}")
+    io.check_outputs(inputs, figure, *others)
 
 
 def check_new(outputs: Iterable[Path], overwrite: bool) -> None:
@@ -81,3 +84,27 @@ def check_new(outputs: Iterable[Path], overwrite: bool) -> None:
     for path in outputs:
         if path.exists() and not overwrite:
             raise ValueError(f"{path} exists: choose another place, or pass --overwrite")
+
+
+def check_tables(*paths: Path | None) -> None:
+    """Before any work, refuse a table whose format is unknown or cannot be written."""
+    from ibcore import io
+
+    for path in filter(None, paths):
+        io.check_table_format(path)
+
+
+@contextmanager
+def executor(scheduler: str | None) -> Iterator["Executor | None"]:
+    """Yield the executor of the Dask cluster at `--scheduler`, if there is one."""
+    if scheduler is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            '--scheduler needs Dask: in a clone of ibcore, run pip install ".[dask]"'
+        ) from error
+    with Client(scheduler, timeout=10, set_as_default=False) as client:
+        yield client.get_executor()

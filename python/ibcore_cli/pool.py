@@ -61,6 +61,20 @@ def load(
     return game, pool
 
 
+def split(
+    pool: dict[str, "Agent"], specifications: Sequence[str]
+) -> tuple[dict[str, "Agent"], dict[str, "Agent"]]:
+    """Return the agents that the first `specifications` of a pool made, and the others."""
+    count, items = sum(1 for text in specifications for _ in _sources(text)), list(pool.items())
+    return dict(items[:count]), dict(items[count:])
+
+
+def check_anchor(anchor: str | None, pool: dict[str, "Agent"]) -> None:
+    """Before any game, refuse an `--anchor` that is not in the pool."""
+    if anchor not in (None, *pool):
+        raise ValueError(f"--anchor must be an agent's name, such as {next(iter(pool))}")
+
+
 def _sources(text: str) -> Iterator[tuple[str, Path | None]]:
     """Yield what makes each agent, or "" for a file of ours, and its file."""
     factory = None if Path(text).is_file() else _FACTORY.fullmatch(text)

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="Redraw the papers' figures.", no_args_is_help=True)
+from ibcore_cli import options
+
+app = typer.Typer(help="Reproduce the papers' figures and tables.", no_args_is_help=True)
 
 
 @app.command()
@@ -34,3 +36,18 @@ def abstractions(
         plot.save(figure, picture := out / f"figure-{number}.png")
         io.write_csv(table, picture.with_suffix(".csv"))
         terminal.remark(f"Wrote {picture} and its .csv")
+
+
+@app.command()
+def tournament(
+    folder: Annotated[
+        Path, typer.Argument(help="Holds the authors' agent1.pth to agent6.pth.", metavar="DIR")
+    ],
+    seed: options.Seed = 0,
+    device: options.Device = "cpu",
+    threads: options.Threads = None,
+) -> None:
+    """Play Table 1 of Dodge et al. 2022 again, and print it beside theirs."""
+    from ibcore_cli import table_one
+
+    table_one.compare(folder, seed, device, threads)

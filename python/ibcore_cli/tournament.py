@@ -1,71 +1,143 @@
-"""`ibcore tournament`."""
+"""`ibcore tournament`, `ibcore rank` and `ibcore results`."""
 
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from ibcore_cli import options, pool, terminal
-
-if TYPE_CHECKING:
-    from ibcore.arena import Result
-
-_MOST_OPPONENTS = 12  # columns of wins that fit beside the standings
+from ibcore_cli import arena_options, options, pool, terminal
+from ibcore_cli import standings as showing
 
 
 def tournament(
-    agents: Annotated[list[str], typer.Argument(help=pool.HELP, metavar="AGENT...")],
+    agents: arena_options.Agents,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(help="Play only these: a gauntlet.", metavar="AGENT..."),
+    ] = None,
     game: options.AgentBoard = None,
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 1000,
+    openings: arena_options.Openings = "none",
     temperature: options.Temperature = None,
     illegal_moves: options.IllegalMoves = None,
+    anchor: showing.Anchor = None,
     seed: options.Seed = 0,
+    store: arena_options.Store = arena_options.DEFAULT_STORE,
+    no_store: arena_options.NoStore = False,
     device: options.Device = "cpu",
     threads: options.Threads = None,
-    figure: options.FigurePath = None,
+    scheduler: options.Scheduler = None,
+    figure: showing.HeatMap = None,
+    ratings_figure: showing.RatingsFigure = None,
+    standings: showing.StandingsTable = None,
+    matchups: showing.MatchupsTable = None,
     json: options.Json = False,
 ) -> None:
-    """Rank agents by a round robin."""
+    """Rate agents by a round robin, or a gauntlet."""
     from ibcore import arena
 
-    board, entrants = pool.load(agents, game, temperature, illegal_moves)
-    options.check_outputs(pool.files(agents), figure)
-    result = arena.round_robin(
-        board,
-        entrants,
+    report = showing.Report(anchor, json, figure, ratings_figure, standings, matchups)
+    everyone = [*agents, *(against or ())]
+    board, entrants = pool.load(everyone, game, temperature, illegal_moves)
+    pool.check_anchor(anchor, entrants)
+    with arena_options.playing(
+        everyone,
+        report.files,
+        openings,
+        None if no_store else store,
+        scheduler,
         games=games,
         seed=seed,
         device=device,
         threads=threads,
-        progress=terminal.show_progress(),
-    )
-    if json:
-        counts = {name: getattr(result, name) for name in ("names", "wins", "draws", "by_seat")}
-        standings = terminal.records(result.standings().reset_index())
-        terminal.print_json({"game": str(board), "standings": standings} | counts)
-    else:
-        show(result)
-    terminal.save_figure(figure, "matchups", result)
+    ) as settings:
+        if against:
+            result = arena.gauntlet(board, *pool.split(entrants, agents), **settings)
+        else:
+            result = arena.round_robin(board, entrants, **settings)
+    report.give(result)
 
 
-def show(result: "Result") -> None:
-    """Print the standings and, for a small pool, each agent's wins against each rank."""
-    standings = result.standings()
-    places = [result.names.index(name) for name in standings.index]
-    columns = [
-        ("rank", [str(rank) for rank in standings["rank"]]),
-        ("agent", list(standings.index)),
-        ("score", [f"{score:.1%}" for score in standings["score"]]),
-        *(
-            (name, [f"{count:,}" for count in standings[name]])
-            for name in ("wins", "losses", "draws")
-        ),
-    ]
-    if len(places) <= _MOST_OPPONENTS:
-        columns += [
-            (f"v {rank}", ["-" if i == j else f"{result.wins[i, j]:,}" for i in places])
-            for rank, j in zip(standings["rank"], places, strict=True)
-        ]
-    print(
-        f"{result.by_seat.sum():,} games of {result.game} from the empty board. A draw scores half."
-    )
-    terminal.print_table(columns, left=["agent"])
+def rank(
+    agents: arena_options.Agents,
+    game: options.AgentBoard = None,
+    confidence: Annotated[float, typer.Option(help="That the whole order is right.")] = 0.95,
+    max_games: Annotated[
+        int | None, typer.Option(help="The budget in all.", show_default="20,000 an agent")
+    ] = None,
+    openings: arena_options.Openings = "random",
+    temperature: options.Temperature = None,
+    illegal_moves: options.IllegalMoves = None,
+    anchor: showing.Anchor = None,
+    seed: options.Seed = 0,
+    store: arena_options.Store = arena_options.DEFAULT_STORE,
+    no_store: arena_options.NoStore = False,
+    device: options.Device = "cpu",
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    figure: showing.HeatMap = None,
+    ratings_figure: showing.RatingsFigure = None,
+    standings: showing.StandingsTable = None,
+    matchups: showing.MatchupsTable = None,
+    json: options.Json = False,
+) -> None:
+    """Order agents, playing where the order is in doubt until it is sure."""
+    from ibcore import arena
+
+    report = showing.Report(anchor, json, figure, ratings_figure, standings, matchups)
+    board, entrants = pool.load(agents, game, temperature, illegal_moves)
+    pool.check_anchor(anchor, entrants)
+    with arena_options.playing(
+        agents,
+        report.files,
+        openings,
+        None if no_store else store,
+        scheduler,
+        confidence=confidence,
+        max_games=max_games,
+        seed=seed,
+        device=device,
+        threads=threads,
+    ) as settings:
+        ranking = arena.rank(board, entrants, **settings)
+    report.give(ranking.result, order=ranking.order, ties=ranking.ties, confidence=confidence)
+    if not json:
+        print(ranking.verdict())
+
+
+def results(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Entrants to rate.", show_default="all the latest")
+    ] = None,
+    store: Annotated[Path, typer.Option(help="The file of games.")] = arena_options.DEFAULT_STORE,
+    tournament: options.StoredTournament = None,
+    contents: Annotated[
+        bool, typer.Option("--list", help="List the tournaments, and this one's entrants.")
+    ] = False,
+    anchor: showing.Anchor = None,
+    export: Annotated[
+        Path | None, typer.Option(help="Write every game with its moves: .csv or .parquet.")
+    ] = None,
+    figure: showing.HeatMap = None,
+    ratings_figure: showing.RatingsFigure = None,
+    standings: showing.StandingsTable = None,
+    matchups: showing.MatchupsTable = None,
+    json: options.Json = False,
+) -> None:
+    """Rate and export stored games, without playing any."""
+    from ibcore import arena
+
+    report = showing.Report(anchor, json, figure, ratings_figure, standings, matchups)
+    options.check_tables(export)
+    options.check_outputs([store], None, export, *report.files)
+    stored = arena.Store(store, tournament)
+    if contents:
+        table = stored.tournaments().reset_index()
+        if json:
+            terminal.print_json({"tournaments": terminal.records(table), "names": stored.names})
+        else:
+            terminal.print_table((name, table[name].astype(str)) for name in table)
+            print(f"Tournament {stored.tournament} has {', '.join(stored.names)}.")
+        return
+    report.give(stored.result(names or None))
+    terminal.save(export, lambda path: stored.export(path, names or None))

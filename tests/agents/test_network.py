@@ -6,7 +6,7 @@ import torch
 
 from ibcore import agents, mnk
 from ibcore.agents import _architecture, _prune
-from ibcore.agents._torch import TorchNetwork
+from ibcore.agents._gpu import GpuNetwork
 from tests import truth
 
 GAME = mnk.Game(9, 4, 4)
@@ -26,8 +26,8 @@ def test_both_back_ends_compute_the_papers_network(sizes, device):
     agent, batch = agents.NetworkAgent(game, weights), batch_of(game, 19)
     expected = truth.paper_network(weights, batch.planes)
     np.testing.assert_allclose(agent.outcomes(batch, device=device), expected, atol=1e-5)
-    through_torch = TorchNetwork(
-        "paper", _architecture.layers("paper", game, agent.weights), device
+    through_torch = GpuNetwork(
+        "paper", game, _architecture.layers("paper", game, agent.weights), device
     )(batch, 1)
     np.testing.assert_allclose(through_torch.reshape(expected.shape), expected, atol=1e-5)
 
@@ -92,5 +92,7 @@ def test_both_back_ends_compute_the_residual_network(sizes, device):
     agent, batch = agents.NetworkAgent(game, weights), batch_of(game, 19)
     expected = truth.residual_network(weights, batch)
     np.testing.assert_allclose(agent.outcomes(batch, device=device), expected, atol=1e-5)
-    twin = TorchNetwork("residual", _architecture.layers("residual", game, agent.weights), device)
+    twin = GpuNetwork(
+        "residual", game, _architecture.layers("residual", game, agent.weights), device
+    )
     np.testing.assert_allclose(twin(batch, 1).reshape(expected.shape), expected, atol=1e-5)

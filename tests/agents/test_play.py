@@ -67,7 +67,7 @@ def test_the_random_agent_is_uniform_over_empty_squares():
     ("function", "message"),
     [
         (lambda planes: np.full((len(planes), 6), np.nan), "finite score"),
-        (lambda planes: np.zeros((len(planes), 3, 2)), r"shape \(8, 3, 2\)"),
+        (lambda planes: np.zeros((len(planes), 3, 2)), r"shape \(2, 3, 2\)"),
         (lambda planes: np.full((len(planes), 3, 6), 2), "sigmoid or softmax"),
     ],
 )

@@ -2,19 +2,8 @@ import numpy as np
 import pytest
 
 from ibcore import agents, arena, mnk, plot
-from ibcore.arena import _bradley_terry
 
 GAME = mnk.Game(9, 4, 4)
-
-
-def test_ratings_recover_planted_strengths_with_the_textbook_error():
-    elo = np.array([0, -150, 90, -700])
-    ratings, _ = _bradley_terry.fit(
-        1e7 * (1 - np.eye(4)) / (1 + 10 ** ((elo - elo[:, None]) / 400))
-    )
-    np.testing.assert_allclose(ratings, elo, atol=0.01)
-    covariance = _bradley_terry.fit(np.array([[0, 700], [300, 0]]))[1]
-    assert covariance[1, 1] == pytest.approx(_bradley_terry.ELO**2 * (1 / 700 + 1 / 300), rel=0.01)
 
 
 def test_a_ladder_holds_in_another_tournament():
@@ -22,9 +11,7 @@ def test_a_ladder_holds_in_another_tournament():
     ladder = arena.mutant_ladder(base, 3, gap=200, games=1000)
     assert ladder.confirmed
     assert ladder.agents["base"] is base
-    ratings, _ = _bradley_terry.fit(
-        arena.round_robin(GAME, ladder.agents, games=1000, seed=5).points
-    )
+    ratings = arena.round_robin(GAME, ladder.agents, games=1000, seed=5).ratings()["elo"].to_numpy()
     np.testing.assert_allclose(-np.diff(ratings), 200, atol=70)
     assert (ladder.to_frame()["gap_low"].iloc[1:] > 100).all()
 

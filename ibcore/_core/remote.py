@@ -1,0 +1,98 @@
+"""Runs tasks on a caller's executor, sending their function to each worker about once.
+
+The function holds what is large: a pool's weights, or a joint. A standard executor cannot address a
+worker, so tasks go out with only the function's key, and a worker that lacks it says so.
+"""
+
+import functools
+import itertools
+import os
+import pickle
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from typing import Any, NamedTuple
+
+_KEPT_BY_WORKERS = 4  # functions, the latest
+_IN_FLIGHT_PER_THREAD = 3
+
+_offered: dict[str, Callable] = {}  # by this process: its own threads and forks need no copy
+_received: dict[str, Callable] = {}
+
+
+class _Reply(NamedTuple):
+    process: tuple[str, int]
+    thread: int
+    has_run: bool
+    value: Any
+
+
+class Remote:
+    """One function on one executor."""
+
+    def __init__(self, executor: Executor, function: Callable, in_flight: int) -> None:
+        self._executor, self._in_flight = executor, in_flight
+        self._key, self._serials = secrets.token_hex(16), itertools.count()
+        self._threads: set[tuple] = set()
+        self._supplied: dict[tuple, int] = {}  # for each process, the last submission meant for it
+        self._pending: dict[Future, tuple[int, Any, int]] = {}  # place, task and serial number
+        _offered[self._key] = function
+
+    def close(self) -> None:
+        """Withdraw the function, and cancel the tasks that have not begun."""
+        for future in self._pending:
+            future.cancel()
+        del _offered[self._key]
+
+    def map(self, tasks: Iterable) -> Iterator:
+        """Yield each task's result in order. The more workers answer, the more tasks go out."""
+        remaining, finished = enumerate(tasks), dict[int, Future]()
+        for place in itertools.count():
+            while place not in finished:
+                limit = max(self._in_flight, _IN_FLIGHT_PER_THREAD * len(self._threads))
+                room = limit - len(self._pending) - len(finished)
+                for numbered in itertools.islice(remaining, room):
+                    self._submit(*numbered, None)
+                if not self._pending:
+                    return
+                for future in wait(self._pending, return_when=FIRST_COMPLETED).done:
+                    at, task, serial = self._pending.pop(future)
+                    if future.exception() or self._accept(future.result(), at, task, serial):
+                        finished[at] = future
+            yield finished.pop(place).result().value
+
+    def _accept(self, reply: _Reply, place: int, task: Any, serial: int) -> bool:
+        """Say whether a task has run; if not, send it again."""
+        self._threads.add((reply.process, reply.thread))
+        if not reply.has_run:
+            # A refusal of a task sent before the last copy says nothing of whether that arrived.
+            needs_copy = serial > self._supplied.get(reply.process, -1)
+            serial = self._submit(place, task, self._pickled if needs_copy else None)
+            if needs_copy:
+                self._supplied[reply.process] = serial
+        return reply.has_run
+
+    def _submit(self, place: int, task: Any, pickled: bytes | None) -> int:
+        serial = next(self._serials)
+        future = self._executor.submit(_serve, self._key, pickled, task, serial)
+        self._pending[future] = place, task, serial
+        return serial
+
+    @functools.cached_property
+    def _pickled(self) -> bytes:
+        import cloudpickle
+
+        return cloudpickle.dumps(_offered[self._key])
+
+
+def _serve(key: str, pickled: bytes | None, task: Any, serial: int) -> _Reply:
+    """Run a task, on a worker. The serial number stops Dask from reusing an earlier refusal."""
+    function = _offered.get(key) or _received.get(key)
+    if function is None and pickled is not None:
+        function = _received[key] = pickle.loads(pickled)
+        for old in list(_received)[:-_KEPT_BY_WORKERS]:
+            _received.pop(old, None)
+    process, thread = (socket.gethostname(), os.getpid()), threading.get_ident()
+    return _Reply(process, thread, function is not None, function and function(task))

@@ -1,0 +1,98 @@
+"""The schedule that plays until the order is sure."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import checks
+from ibcore._core.files import FilePath
+from ibcore._core.progress import Progress
+from ibcore.agents import Agent
+from ibcore.arena import _doubt
+from ibcore.arena._engine import MAX_GAMES, check_pool, running
+from ibcore.arena._openings import OpeningsLike
+from ibcore.arena._result import Result
+from ibcore.arena._tally import all_pairs
+from ibcore.mnk import Game
+
+GAMES_AN_AGENT = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """An order of agents by their expected score against the whole pool."""
+
+    result: Result
+    above: NDArray[np.bool_]
+    """`above[i, j]`: i is shown to be above j. With the `confidence`, all of these are right."""
+    confidence: float
+
+    @property
+    def order(self) -> list[str]:
+        """The names, best first."""
+        return [self.result.names[place] for place in self._places]
+
+    @property
+    def tiers(self) -> list[list[str]]:
+        """The order, cut wherever all before are shown to be above all after."""
+        places, order = self._places, self.order
+        in_doubt = np.triu(~self.above[np.ix_(places, places)])
+        reach = np.maximum.accumulate((in_doubt * np.arange(len(order))).max(axis=1))
+        stops = (np.flatnonzero(reach == np.arange(len(order))) + 1).tolist()
+        return [order[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+
+    @property
+    def ties(self) -> list[list[str]]:
+        """The tiers whose order was still in doubt when the games ran out."""
+        return [tier for tier in self.tiers if len(tier) > 1]
+
+    @property
+    def settled(self) -> bool:
+        """Whether the whole order holds at the confidence."""
+        return not self.ties
+
+    @property
+    def _places(self) -> NDArray[np.intp]:
+        return np.argsort(-self.result.scores, kind="stable")
+
+    def verdict(self) -> str:
+        """Say in a sentence what holds."""
+        claim = f"The order holds with {100 * self.confidence:g}% confidence"
+        ties = "; ".join(" = ".join(tie) for tie in self.ties)
+        return f"{claim}, but for these ties: {ties}." if ties else f"{claim}."
+
+    def __repr__(self) -> str:
+        return f"{self.result!r}\n{self.verdict()}"
+
+
+def rank(
+    game: Game,
+    agents: Mapping[str, Agent],
+    *,
+    confidence: float = 0.95,
+    max_games: int | None = None,
+    openings: OpeningsLike = "random",
+    seed: int = 0,
+    store: FilePath | None = None,
+    device: str = "cpu",
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress = False,
+) -> Ranking:
+    """Order agents by expected score against the pool, playing where the order is in doubt.
+
+    It stops when the whole order holds with the `confidence`, or after `max_games` in all: by
+    default 20,000 for each agent. The other options are those of `round_robin`.
+    """
+    check_pool(game, agents)
+    confidence, pairs = checks.real("confidence", confidence, 0.5, 1 - 1e-9), all_pairs(len(agents))
+    budget = GAMES_AN_AGENT * len(agents) if max_games is None else max_games
+    budget = checks.integer("max_games", budget, 2 * len(pairs), MAX_GAMES)
+    with running(
+        game, agents, pairs, openings, seed, store, device, threads, executor, progress
+    ) as engine:
+        above = _doubt.settle(engine.play_couples, pairs, confidence, budget // 2)
+        return Ranking(engine.result(), checks.frozen(above), confidence)

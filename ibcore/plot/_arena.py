@@ -1,0 +1,60 @@
+"""Figures of tournaments."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ibcore.arena import Result
+from ibcore.plot import _style
+
+_MOST_WRITTEN = 16  # agents whose cells have room for a number
+_MOST_NAMED = 60
+
+
+def matchups(result: Result, *, ax: Axes | None = None) -> Figure:
+    """Draw each agent's score against each other, best first."""
+    ranked = result.standings().index.tolist()
+    order = np.ix_(*[[result.names.index(name) for name in ranked]] * 2)
+    points = result.points[order]
+    played = points + points.T
+    scores = np.divide(points, played, out=np.full_like(points, np.nan), where=played > 0)
+    side = min(2.5 + 0.45 * len(ranked), 12)
+    figure, ax = _style.axes(ax, side + 1.3, side)
+    image = ax.imshow(scores, cmap=_style.DIVERGING, vmin=0, vmax=1)
+    if len(ranked) <= _MOST_WRITTEN:
+        _style.write_cells(image, np.where(played > 0, np.char.mod("%.0f", 100 * scores), ""))
+    if len(ranked) <= _MOST_NAMED:
+        ax.set_yticks(range(len(ranked)), ranked, parse_math=False)
+        ax.set_xticks(
+            range(len(ranked)),
+            ranked,
+            parse_math=False,
+            rotation=40,
+            ha="right",
+            rotation_mode="anchor",
+        )
+    ax.set(xlabel="Opponent", title="Score against each opponent, %")
+    figure.colorbar(image, ax=ax, format=PercentFormatter(1), shrink=0.8)
+    return figure
+
+
+def ratings(rated: Result | pd.DataFrame, *, ax: Axes | None = None) -> Figure:
+    """Draw ratings with their 95% intervals, best first, from a result or a table of ratings."""
+    table = rated.ratings() if isinstance(rated, Result) else rated
+    table = table.sort_values("elo", ascending=False)
+    places, is_named = np.arange(1, len(table) + 1), len(table) <= _MOST_NAMED
+    figure, ax = _style.axes(ax, 6.5, 1.3 + 0.26 * len(table) if is_named else 6)
+    ax.hlines(
+        places, table["low"], table["high"], color=_style.BLUE, linewidth=1.5 if is_named else 0.5
+    )
+    ax.plot(table["elo"], places, "o", color=_style.BLUE, markersize=4 if is_named else 1.5)
+    if is_named:
+        ax.set_yticks(places, map(str, table.index), parse_math=False)
+    else:
+        ax.set_ylabel("Rank")
+    ax.set(xlabel="Elo, with its 95% interval", ylim=(len(table) + 0.6, 0.4), title="Ratings")
+    ax.grid(color="#e6e6e6")
+    ax.set_axisbelow(True)
+    return figure

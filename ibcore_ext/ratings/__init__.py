@@ -1,0 +1,1 @@
+"""The Bradley-Terry likelihood, in Cython."""

@@ -1,0 +1,121 @@
+"""`ibcore match` and `ibcore gate`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ibcore_cli import arena_options, options, pool, standings, terminal
+
+if TYPE_CHECKING:
+    from ibcore.arena import Match
+
+MaxGames = Annotated[int, typer.Option(help="The most games against an opponent.")]
+_VERDICTS = {"H1": "pass", "H0": "weaker", "undecided": "undecided"}
+_STATUSES = {"pass": 0, "weaker": 1, "undecided": 3}
+
+
+def match(
+    agents: arena_options.Agents,
+    game: options.AgentBoard = None,
+    elo0: Annotated[float, typer.Option(help="H0: the first leads by at most this.")] = 0,
+    elo1: Annotated[float, typer.Option(help="H1: the first leads by at least this.")] = 20,
+    alpha: Annotated[float, typer.Option(help="The chance of wrongly rejecting H0.")] = 0.05,
+    beta: Annotated[float, typer.Option(help="The chance of wrongly rejecting H1.")] = 0.05,
+    max_games: MaxGames = 100_000,
+    openings: arena_options.Openings = "random",
+    temperature: options.Temperature = None,
+    illegal_moves: options.IllegalMoves = None,
+    seed: options.Seed = 0,
+    store: arena_options.Store = arena_options.DEFAULT_STORE,
+    no_store: arena_options.NoStore = False,
+    device: options.Device = "cpu",
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    json: options.Json = False,
+) -> None:
+    """Play two agents until a sequential test says whether the first is ahead."""
+    from ibcore import arena
+
+    board, entrants = pool.load(agents, game, temperature, illegal_moves)
+    with arena_options.playing(
+        agents,
+        [],
+        openings,
+        None if no_store else store,
+        scheduler,
+        max_games=max_games,
+        seed=seed,
+        device=device,
+        threads=threads,
+    ) as settings:
+        test = arena.match(
+            board, entrants, elo0=elo0, elo1=elo1, alpha=alpha, beta=beta, **settings
+        )
+    first = test.result.names[0]
+    meanings = {
+        "H1": f"{first} leads by more than {elo0:g} Elo",
+        "H0": f"{first} leads by less than {elo1:g} Elo, if at all",
+    }
+    _give(test, {decision: decision for decision in _VERDICTS}, meanings, json)
+
+
+def gate(
+    new: Annotated[str, typer.Argument(help=pool.HELP, metavar="NEW")],
+    against: Annotated[list[str], typer.Option(help="The agents to match.", metavar="OLD...")],
+    margin: Annotated[float, typer.Option(help="So many Elo weaker must fail.")] = 20,
+    error_rate: Annotated[float, typer.Option(help="Of a wrong pass, and a wrong failure.")] = 0.05,
+    game: options.AgentBoard = None,
+    max_games: MaxGames = 100_000,
+    openings: arena_options.Openings = "random",
+    temperature: options.Temperature = None,
+    illegal_moves: options.IllegalMoves = None,
+    seed: options.Seed = 0,
+    store: arena_options.Store = arena_options.DEFAULT_STORE,
+    no_store: arena_options.NoStore = False,
+    device: options.Device = "cpu",
+    threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    json: options.Json = False,
+) -> None:
+    """Fail if a new agent is weaker. Exits with 0 pass, 1 weaker, 2 error or 3 undecided."""
+    from ibcore import arena
+
+    board, entrants = pool.load([new, *against], game, temperature, illegal_moves)
+    with arena_options.playing(
+        [new, *against],
+        [],
+        openings,
+        None if no_store else store,
+        scheduler,
+        max_games=max_games,
+        seed=seed,
+        device=device,
+        threads=threads,
+    ) as settings:
+        sides = pool.split(entrants, [new])
+        test = arena.gate(board, *sides, margin=margin, error_rate=error_rate, **settings)
+    name = test.result.names[0]
+    meanings = {
+        "H1": f"{name} is not {margin:g} Elo below any opponent",
+        "H0": f"{name} is below an opponent",
+    }
+    _give(test, _VERDICTS, meanings, json)
+    raise typer.Exit(_STATUSES[_VERDICTS[test.decision]])
+
+
+def _give(test: "Match", words: dict[str, str], meanings: dict[str, str], json: bool) -> None:
+    table = test.to_frame().reset_index().replace({"decision": words})
+    decision = words[test.decision]
+    if json:
+        record = {"decision": decision, "agent": test.result.names[0], "elo": test.hypotheses}
+        rows = {"bounds": test.bounds, "opponents": terminal.records(table)}
+        terminal.print_json(record | standings.settings(test.result) | rows)
+        return
+    print(f"{test.result.describe()}.")
+    styles = dict.fromkeys(["wins", "losses", "draws"], ",") | {"log_ratio": ".2f"}
+    styles |= dict.fromkeys(["elo", "low", "high"], "+z.0f")
+    terminal.print_table(
+        ((name, [format(cell, styles.get(name, "")) for cell in table[name]]) for name in table),
+        left=["opponent", "decision"],
+    )
+    print(f"{decision}: {meanings.get(test.decision, 'allow more games with --max-games')}.")

@@ -1,0 +1,118 @@
+"""How the commands show a tournament's result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ibcore_cli import options, terminal
+
+if TYPE_CHECKING:
+    from ibcore.arena import Result
+
+_MOST_OPPONENTS = 8  # columns of wins that fit beside the standings
+_FILES = "Writing files"
+
+Anchor = Annotated[
+    str | None, typer.Option(help="The agent whose rating is 0.", show_default="the mean")
+]
+HeatMap = Annotated[
+    Path | None,
+    typer.Option(help="The matchup heat map: .png, .svg or .pdf.", rich_help_panel=_FILES),
+]
+RatingsFigure = Annotated[
+    Path | None, typer.Option(help="The ratings with their intervals.", rich_help_panel=_FILES)
+]
+StandingsTable = Annotated[
+    Path | None, typer.Option(help="The standings: .csv or .parquet.", rich_help_panel=_FILES)
+]
+MatchupsTable = Annotated[
+    Path | None, typer.Option(help="Each pair's counts: .csv or .parquet.", rich_help_panel=_FILES)
+]
+
+
+@dataclass(frozen=True)
+class Report:
+    """What was asked to be shown and written. Bad suffixes are refused before any game."""
+
+    anchor: str | None = None
+    json: bool = False
+    figure: Path | None = None
+    ratings_figure: Path | None = None
+    standings: Path | None = None
+    matchups: Path | None = None
+
+    def __post_init__(self) -> None:
+        for figure in (self.figure, self.ratings_figure):
+            options.check_outputs([], figure)
+        options.check_tables(self.standings, self.matchups)
+
+    @property
+    def files(self) -> list[Path | None]:
+        """What it will write."""
+        return [self.figure, self.ratings_figure, self.standings, self.matchups]
+
+    def give(self, result: "Result", **more: Any) -> None:
+        """Print the result, with `more` in its JSON, and write the files."""
+        from ibcore import io
+
+        table = result.standings(anchor=self.anchor).reset_index()
+        if self.json:
+            terminal.print_json(_record(result, table) | more)
+        else:
+            show(result, self.anchor)
+        terminal.save(self.standings, lambda path: io.write_table(table, path))
+        terminal.save(self.matchups, lambda path: io.write_table(result.matchups(), path))
+        terminal.save_figure(self.figure, "matchups", result)
+        terminal.save_figure(self.ratings_figure, "ratings", table.set_index("agent"))
+
+
+def settings(result: "Result") -> dict[str, Any]:
+    """Return what every result's JSON says about its games."""
+    counts = {"games": result.games, "distinct_games": result.distinct_games}
+    return {"game": str(result.game), "openings": str(result.openings)} | counts
+
+
+def _record(result: "Result", table: Any) -> dict[str, Any]:
+    record = settings(result) | {"standings": terminal.records(table)}
+    if table["elo"].notna().all():
+        model = result.rating_model()
+        misfit = model.misfit()
+        record["first_move"] = model.first_move and model.first_move._asdict()
+        record["misfit"] = {"p_value": misfit.p_value, "cycles": misfit.cycles}
+    return record | {name: getattr(result, name) for name in ("names", "wins", "draws", "by_seat")}
+
+
+def show(result: "Result", anchor: str | None = None) -> None:
+    """Print the standings, for a small pool each agent's wins against each, and any misfit."""
+    table = result.standings(anchor=anchor)
+    is_rated = table["elo"].notna().all()
+    columns = [
+        ("rank", [str(rank) for rank in table["rank"]]),
+        ("agent", list(table.index)),
+        ("score", [f"{score:.1%}" for score in table["score"]]),
+    ]
+    if is_rated:
+        columns += [
+            ("Elo", [f"{elo:+z.0f}" for elo in table["elo"]]),
+            ("±95%", [f"{reach:.0f}" for reach in table["high"] - table["elo"]]),
+        ]
+    columns += [(name, [f"{n:,}" for n in table[name]]) for name in ("wins", "losses", "draws")]
+    if len(table) <= _MOST_OPPONENTS:
+        places = [result.names.index(name) for name in table.index]
+        met = result.points + result.points.T > 0
+        columns += [
+            (f"v {rank}", [f"{result.wins[i, j]:,}" if met[i, j] else "-" for i in places])
+            for rank, j in zip(table["rank"], places, strict=True)
+        ]
+    print(f"{result.describe()}. A draw scores half.")
+    terminal.print_table(columns, left=["agent"])
+    if not is_rated:
+        print("There are no ratings, since some groups of these agents never met.")
+        return
+    model = result.rating_model()
+    if first := model.first_move:
+        print(f"The first seat is worth {first.elo:+z.0f} ± {first.high - first.elo:.0f} Elo.")
+    if (misfit := model.misfit()).misleads:
+        print(misfit)
