@@ -106,11 +106,16 @@ def test_dask(race):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with Client(n_workers=2, threads_per_worker=1, **options) as client:
         ours = race.ours(
-            "The base and 24 mutants on two Dask workers",
-            lambda: arena.round_robin(inputs.GAME, pool, executor=client.get_executor()),
+            "The base and 24 mutants, 3,000 games a pair, two Dask workers",
+            lambda: arena.round_robin(
+                inputs.GAME, pool, games=3000, executor=client.get_executor()
+            ),
             rounds=2,
         )
     here = race.against(
-        "two threads", lambda: arena.round_robin(inputs.GAME, pool, threads=2), goal=0.8, rounds=2
+        "two threads",
+        lambda: arena.round_robin(inputs.GAME, pool, games=3000, threads=2),
+        goal=0.8,
+        rounds=2,
     )
     np.testing.assert_array_equal(ours.by_seat, here.by_seat)

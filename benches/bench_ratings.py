@@ -1,5 +1,6 @@
 import choix
 import numpy as np
+import pytest
 
 from ibcore import arena
 from ibcore.arena import _doubt
@@ -26,21 +27,28 @@ def test_their_intervals(race):
     race.note("coverage", f"{share:.1%}", "93% to 97%", 0.93 <= share <= 0.97)
 
 
-def test_rank_against_uniform_play(race):
+@pytest.mark.parametrize(
+    ("kind", "draw"),
+    [
+        ("normal ratings, SD 200", lambda count, generator: generator.normal(0, 200, count)),
+        ("log-uniform gaps, 3 to 100 Elo", simulated.uneven_elo),
+    ],
+)
+def test_rank_against_uniform_play(race, kind, draw):
     pairs = all_pairs(32)
 
     def games(allocate):
         counts = []
         for seed in range(20):
             generator = np.random.default_rng(seed)
-            chances = simulated.chances_of(simulated.uneven_elo(32, generator))
+            chances = simulated.chances_of(draw(32, generator))
             play = simulated.Couples(simulated.couples_of(chances[*pairs.T]), generator)
-            _doubt.settle(play, pairs, 0.95, 10**12, allocate)
+            _doubt.settle(play, pairs, 0.95, 10**14, allocate)
             counts.append(2 * play.counts.sum())
         return np.array(counts)
 
     ours = race.ours(
-        "Ranking 20 pools of 32 simulated agents", lambda: games(_doubt.where_in_doubt), rounds=1
+        f"Ranking 20 pools of 32: {kind}", lambda: games(_doubt.where_in_doubt), rounds=1
     )
     shares = ours / games(simulated.everywhere)
     for name, share in (("median", np.median(shares)), ("worst", shares.max())):

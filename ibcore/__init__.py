@@ -4,4 +4,4 @@ Import the part you need: `ib` (the Information Bottleneck), `mnk` (games and ro
 `arena` (tournaments) and `plot`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

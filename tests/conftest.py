@@ -1,10 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import hypothesis
 import matplotlib
 import pytest
 
+import ibcore_cli
 from ibcore import agents, mnk
 
 matplotlib.use("Agg")
@@ -37,3 +39,19 @@ def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with Client(n_workers=2, threads_per_worker=1, set_as_default=False, **options) as client:
         yield client
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Run the command in a scratch folder, check its exit status, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["ibcore", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            ibcore_cli.main()
+        printed = capsys.readouterr()
+        assert ended.value.code == status, printed.err
+        return printed
+
+    return run

@@ -11,8 +11,10 @@ import pickle
 import secrets
 import socket
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 _KEPT_BY_WORKERS = 4  # functions, the latest
@@ -20,6 +22,18 @@ _IN_FLIGHT_PER_THREAD = 3
 
 _offered: dict[str, Callable] = {}  # by this process: its own threads and forks need no copy
 _received: dict[str, Callable] = {}
+
+
+@dataclass(frozen=True)
+class _Order:
+    key: str
+    pickled: bytes | None
+    task: Any
+    serial: int
+
+    def __dask_tokenize__(self) -> tuple[str, int]:
+        """Spare Dask from hashing the weights, and stop it from reusing an earlier refusal."""
+        return self.key, self.serial
 
 
 class _Reply(NamedTuple):
@@ -76,7 +90,9 @@ class Remote:
 
     def _submit(self, place: int, task: Any, pickled: bytes | None) -> int:
         serial = next(self._serials)
-        future = self._executor.submit(_serve, self._key, pickled, task, serial)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # Dask fears it will recur
+            future = self._executor.submit(_serve, _Order(self._key, pickled, task, serial))
         self._pending[future] = place, task, serial
         return serial
 
@@ -87,12 +103,12 @@ class Remote:
         return cloudpickle.dumps(_offered[self._key])
 
 
-def _serve(key: str, pickled: bytes | None, task: Any, serial: int) -> _Reply:
-    """Run a task, on a worker. The serial number stops Dask from reusing an earlier refusal."""
-    function = _offered.get(key) or _received.get(key)
-    if function is None and pickled is not None:
-        function = _received[key] = pickle.loads(pickled)
+def _serve(order: _Order) -> _Reply:
+    """Run a task on a worker, if that has its function."""
+    function = _offered.get(order.key) or _received.get(order.key)
+    if function is None and order.pickled is not None:
+        function = _received[order.key] = pickle.loads(order.pickled)
         for old in list(_received)[:-_KEPT_BY_WORKERS]:
             _received.pop(old, None)
     process, thread = (socket.gethostname(), os.getpid()), threading.get_ident()
-    return _Reply(process, thread, function is not None, function and function(task))
+    return _Reply(process, thread, function is not None, function and function(order.task))

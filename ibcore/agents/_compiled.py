@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import threading
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from ibcore_ext.mnk.simd import LANES
 
 Size = tuple[int, int]
 _PRODUCTS_PER_CALL = 2**29  # some 15 milliseconds
+_kept = threading.local()
 
 
 class CompiledNetwork:
@@ -72,9 +74,8 @@ class CompiledNetwork:
         def run(start: int) -> None:
             rows = slice(start, start + self._batch)
             seen = inputs(self._architecture, positions[rows])
-            evaluate(
-                self._network, seen.reshape(len(seen), seen.shape[1] * seen.shape[2]), result[rows]
-            )
+            flat = seen.reshape(len(seen), seen.shape[1] * seen.shape[2])
+            evaluate(self._network, flat, result[rows], _room(self._network.size))
             checkpoint()
 
         if len(positions) <= self._batch:
@@ -83,6 +84,13 @@ class CompiledNetwork:
             with Runner(threads) as runner:
                 list(runner.map(run, range(0, len(positions), self._batch)))
         return result
+
+
+def _room(size: int) -> NDArray[np.float32]:
+    """Return this thread's buffer for activations. Fresh pages for each call would cost a sixth."""
+    if len(getattr(_kept, "room", ())) < (size + 1) * LANES:
+        _kept.room = np.zeros((size + 1) * LANES, np.float32)
+    return _kept.room
 
 
 def _grouped(layer: Layer, scale: float) -> NDArray[np.float32]:

@@ -8,6 +8,7 @@ from ibcore.arena._mutation_costs import mutation_costs
 from ibcore.arena._openings import Openings
 from ibcore.arena._rank import Ranking, rank
 from ibcore.arena._ratings import DisconnectedError, RatingModel, rating_model, ratings
+from ibcore.arena._replay import Replay, replay
 from ibcore.arena._result import Result
 from ibcore.arena._store import Store, StoredGame
 
@@ -19,6 +20,7 @@ __all__ = [
     "Openings",
     "Ranking",
     "RatingModel",
+    "Replay",
     "Result",
     "Store",
     "StoredGame",
@@ -30,5 +32,6 @@ __all__ = [
     "rank",
     "rating_model",
     "ratings",
+    "replay",
     "round_robin",
 ]

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from ibcore._core import checks, sqlite
+from ibcore._core import checks
 from ibcore._core.files import FilePath
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner
@@ -17,6 +17,7 @@ from ibcore.arena._ledger import FORMAT, Ledger
 from ibcore.arena._ratings import MAX_AGENTS
 from ibcore.arena._result import Result
 from ibcore.arena._tally import Tally
+from ibcore.io import sqlite
 from ibcore.mnk import Game, require_game
 
 MAX_GAMES = 10**9
@@ -111,6 +112,13 @@ def check_pool(game: Game, agents: Mapping[str, Agent], fewest: int = 2) -> None
             raise TypeError(f"agents[{name!r}] must be an agent, not {agent!r}")
         if agent.game not in (None, game):
             raise ValueError(f"agents[{name!r}] plays {agent.game}, not {game}: leave it out")
+
+
+def check_two(game: Game, agents: Mapping[str, Agent]) -> None:
+    """Raise unless `agents` is a pool of two."""
+    check_pool(game, agents)
+    if len(agents) != 2:
+        raise ValueError(f"agents must hold two agents, not {len(agents)}")
 
 
 def play_pairs(

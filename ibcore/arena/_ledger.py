@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from ibcore._core.sqlite import Format, transaction
 from ibcore.agents import Agent, AgentError
 from ibcore.arena._blocks import Blocks, Played
 from ibcore.arena._openings import Openings
+from ibcore.io.sqlite import Format, transaction
 from ibcore.mnk import Game
 
 FORMAT = Format(

@@ -12,7 +12,7 @@ from ibcore._core import checks
 from ibcore._core.files import FilePath
 from ibcore._core.progress import Progress
 from ibcore.agents import Agent
-from ibcore.arena._engine import MAX_GAMES, check_pool, running
+from ibcore.arena._engine import MAX_GAMES, check_two, running
 from ibcore.arena._fixed import two_sides
 from ibcore.arena._openings import OpeningsLike
 from ibcore.arena._result import Result
@@ -96,9 +96,7 @@ def match(
     H0 is a lead of at most `elo0`, and is wrongly rejected with chance at most `alpha`. H1 is a
     lead of at least `elo1`, with `beta`. The other options are those of `round_robin`.
     """
-    check_pool(game, agents)
-    if len(agents) != 2:
-        raise ValueError(f"a match is between two agents, not {len(agents)}: see arena.rank")
+    check_two(game, agents)
     elo0 = checks.real("elo0", elo0, -MAX_ELO, MAX_ELO)
     if checks.real("elo1", elo1, -MAX_ELO, MAX_ELO) <= elo0:
         raise ValueError(f"elo1 must be above elo0, which is {elo0:g}")

@@ -2,19 +2,22 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ibcore import io
-from ibcore._core import checks, sqlite
+from ibcore._core import checks
 from ibcore._core.files import FilePath
-from ibcore.arena._engine import MAX_GAMES
+from ibcore.agents import Agent
+from ibcore.arena._engine import MAX_GAMES, check_two
 from ibcore.arena._ledger import FORMAT, Ledger, square_type
 from ibcore.arena._openings import Openings
+from ibcore.arena._replay import Replay, checked_number, opening_length
 from ibcore.arena._result import Result
 from ibcore.arena._tally import Tally
+from ibcore.io import sqlite
 from ibcore.mnk import Game
 
 if TYPE_CHECKING:
@@ -112,6 +115,25 @@ class Store:
             return next(self._games(names, number))
         raise ValueError(f"{agent!r} and {opponent!r} have not played each other")
 
+    def replay(self, agents: Mapping[str, Agent], number: int | None = None) -> Replay:
+        """Return a game between two entrants with their scores, for which it needs the agents."""
+        check_two(self.game, agents)
+        number = checked_number(agents, number)
+        known = {(one.name, one.fingerprint): label for label, one in self._entrants.items()}
+        labels = {}
+        for name, agent in agents.items():
+            if (label := known.get((name, agent.fingerprint))) is None:
+                raise ValueError(
+                    f"{name!r}, with these weights and this policy, did not play in tournament "
+                    f"{self.tournament} of {self._path}"
+                )
+            labels[label] = name
+        first, second = labels
+        stored = self.fetch(first, second, number)
+        seated = {labels[label]: agents[labels[label]] for label in stored.names}
+        opening = opening_length(self.game, self.openings, self.seed, list(agents), number)
+        return Replay.of(self.game, seated, stored.moves, opening=opening)
+
     def games(self, names: Sequence[str] | None = None) -> Iterator[StoredGame]:
         """Yield all games among these entrants: by default each name's latest."""
         chosen = self._chosen(names)
@@ -140,7 +162,11 @@ class Store:
 
     def _chosen(self, names: Sequence[str] | None) -> dict[str, _Entrant]:
         if names is None:
-            return {label: one for label, one in self._entrants.items() if label == one.name}
+            latest = {label: one for label, one in self._entrants.items() if label == one.name}
+            active = {place for places, _ in self._pairings(latest) for place in places}
+            return (
+                dict(item for place, item in enumerate(latest.items()) if place in active) or latest
+            )
         if unknown := [name for name in names if name not in self._entrants]:
             raise ValueError(
                 f"{unknown[0]!r} is not in tournament {self.tournament} of {self._path}, whose "

@@ -1,5 +1,6 @@
 """The one reader of users' tables: .npy, .npz, .xlsx, and CSV or TSV as people save them."""
 
+from ibcore._core.files import atomic_write
 from ibcore.io._matrix import LABELS, read_matrix
 from ibcore.io._tables import find_column, has_named_columns, naming, read_columns, to_numbers
 from ibcore.io._writing import (
@@ -12,6 +13,7 @@ from ibcore.io._writing import (
 
 __all__ = [
     "LABELS",
+    "atomic_write",
     "check_outputs",
     "check_table_format",
     "find_column",

@@ -8,20 +8,46 @@ from ibcore.plot._arena import matchups, ratings
 from ibcore.plot._explain import abstraction, colours, ladder, rewards, tradeoff
 from ibcore.plot._games import move_values
 from ibcore.plot._ib import information_plane
+from ibcore.plot._scores import (
+    scores_best_to_worst,
+    scores_in_groups,
+    scores_on_board,
+    scores_through_time,
+)
+from ibcore.plot._study import (
+    accuracy,
+    explanation_time,
+    matchup_paths,
+    pace,
+    resolution,
+    timelines,
+    understanding,
+)
 from ibcore.plot._style import save
 
 __all__ = [
     "abstraction",
+    "accuracy",
     "colours",
+    "explanation_time",
     "information_plane",
     "ladder",
     "learning_curve",
+    "matchup_paths",
     "matchups",
     "move_values",
     "mutant_ladder",
     "mutation_costs",
+    "pace",
     "ratings",
+    "resolution",
     "rewards",
     "save",
+    "scores_best_to_worst",
+    "scores_in_groups",
+    "scores_on_board",
+    "scores_through_time",
+    "timelines",
     "tradeoff",
+    "understanding",
 ]

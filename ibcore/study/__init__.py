@@ -1,7 +1,20 @@
-"""Measures of how well a person understood an explanation."""
+"""Measures of how well a person understood an explanation, and the analysis of studies."""
 
+from ibcore.study._abstraction_study import AbstractionStudy
 from ibcore.study._demonstration import best_demonstration_score
 from ibcore.study._feature_rank import feature_rank_score
 from ibcore.study._ideal_reader import IdealScores, ideal_scores
+from ibcore.study._ranking import pigeonhole_score, ranking_loss, treatments
+from ibcore.study._ranking_study import RankingStudy
 
-__all__ = ["IdealScores", "best_demonstration_score", "feature_rank_score", "ideal_scores"]
+__all__ = [
+    "AbstractionStudy",
+    "IdealScores",
+    "RankingStudy",
+    "best_demonstration_score",
+    "feature_rank_score",
+    "ideal_scores",
+    "pigeonhole_score",
+    "ranking_loss",
+    "treatments",
+]

@@ -71,17 +71,19 @@ def _layer(network: Network, index: int, values: Floats) -> None:
 
 
 @kernel
-def evaluate(network: Network, inputs: Floats, result: Floats) -> None:
-    """Fill `result`, (positions, channels, pixels), from `inputs` of pixels * channels."""
-    spare = np.zeros((network.size + 1) * LANES, np.float32)
+def evaluate(network: Network, inputs: Floats, result: Floats, spare: Floats) -> None:
+    """Fill `result`, (positions, channels, pixels), from `inputs` of pixels * channels.
+
+    `spare` has room for `network.size + 1` vectors.
+    """
     skip = -np.int64(spare.ctypes.data // 4) % LANES  # so that no vector straddles two cache lines
     values = spare[skip : skip + network.size * LANES].reshape(network.size, LANES)
     last, channels = network.layers[-1, TARGET], result.shape[1]
     for first in range(0, len(inputs), LANES):
         lanes = min(LANES, len(inputs) - first)
-        for lane in range(lanes):
+        for lane in range(LANES):
             for row in range(inputs.shape[1]):
-                values[row, lane] = inputs[first + lane, row]
+                values[row, lane] = inputs[first + min(lane, lanes - 1), row]
         for index in range(len(network.layers)):
             _layer(network, index, values)
         for lane in range(lanes):

@@ -14,8 +14,10 @@ from ibcore_cli import (
     mutate,
     reproduce,
     rollouts,
+    study,
     tournament,
     train,
+    watch,
 )
 
 app = typer.Typer(
@@ -34,12 +36,14 @@ for command in (
     match.match,
     match.gate,
     tournament.results,
+    watch.watch,
     train.train,
     train.dataset,
     mutate.mutate,
 ):
     takes_opponents = command in (tournament.tournament, match.gate)
     app.command(cls=arena_options.WithOpponents if takes_opponents else None)(command)
+app.add_typer(study.app, name="study")
 app.add_typer(reproduce.app, name="reproduce")
 
 

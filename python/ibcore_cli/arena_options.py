@@ -78,9 +78,12 @@ def parse_openings(text: str) -> str | int | list[list[int]]:
     lines = Path(text).read_text("utf-8-sig", errors="replace").splitlines()
     for number, line in enumerate(lines, 1):
         cells = re.findall(r'[^\s,;|"]+', line)
-        if cells and all(cell.removesuffix(".0").isdecimal() for cell in cells):
-            book.append([int(cell.removesuffix(".0")) for cell in cells])
-        elif cells and book:  # before the first opening, it is a title
+        squares = [
+            float(cell) for cell in cells if re.fullmatch(r"\d+(\.0*|\.\d+[eE]\+\d\d)?", cell)
+        ]
+        if cells and len(squares) == len(cells) and all(map(float.is_integer, squares)):
+            book.append(list(map(int, squares)))
+        elif cells and (book or 2 * len(squares) >= len(cells)):  # or else it is a title
             raise ValueError(f"{text}: line {number} must hold only the numbers of squares")
     if not book:
         raise ValueError(f"{text} has no line of square numbers, as UTF-8 text")

@@ -1,6 +1,5 @@
 """`ibcore explain`."""
 
-import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -87,7 +86,11 @@ def explain(
         _show(chosen, ladder[0].distortion, groups)
     terminal.save(table, lambda path: _write_table(groups, path))
     terminal.save(assignments, lambda path: _write_assignments(chosen, path))
-    terminal.save_figure(figure or (None if json else _unused_name(file)), "abstraction", chosen)
+    terminal.save_figure(
+        figure or (None if json else options.unused_name(f"{file.stem}-groups", ".png")),
+        "abstraction",
+        chosen,
+    )
 
 
 def _read(
@@ -181,13 +184,3 @@ def _write_assignments(chosen: "Abstraction", path: Path) -> None:
     ):
         table.insert(table.shape[1], name, values.ravel(), allow_duplicates=True)
     io.write_csv(table, path)
-
-
-def _unused_name(file: Path) -> Path:
-    """Name the picture after the file. The user did not choose the name, so it replaces nothing."""
-    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    return next(
-        path
-        for suffix in suffixes
-        if not (path := Path(f"{file.stem}-groups{suffix}.png")).exists()
-    )

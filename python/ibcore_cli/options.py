@@ -1,8 +1,12 @@
 """Options that several commands share."""
 
+import importlib
+import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -79,6 +83,13 @@ def check_outputs(inputs: Iterable[Path], figure: Path | None, *others: Path | N
     io.check_outputs(inputs, figure, *others)
 
 
+def unused_name(stem: str, suffix: str) -> Path:
+    """Name a file here. The user did not choose the name, so it replaces nothing."""
+    safe = re.sub(r'[\\/:*?"<>|]', "_", stem)[:200]
+    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    return next(path for n in numbers if not (path := Path(f"{safe}{n}{suffix}")).exists())
+
+
 def check_new(outputs: Iterable[Path], overwrite: bool) -> None:
     """Refuse to replace what took long to make, unless told to."""
     for path in outputs:
@@ -94,17 +105,20 @@ def check_tables(*paths: Path | None) -> None:
         io.check_table_format(path)
 
 
+def extra(module: str, name: str) -> ModuleType:
+    """Import a module that needs an extra, or say which."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        advice = f'in a clone of ibcore, run pip install ".[{name}]"'
+        raise ModuleNotFoundError(f"this needs {error.name}: {advice}") from error
+
+
 @contextmanager
 def executor(scheduler: str | None) -> Iterator["Executor | None"]:
     """Yield the executor of the Dask cluster at `--scheduler`, if there is one."""
     if scheduler is None:
         yield None
         return
-    try:
-        from distributed import Client
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            '--scheduler needs Dask: in a clone of ibcore, run pip install ".[dask]"'
-        ) from error
-    with Client(scheduler, timeout=10, set_as_default=False) as client:
+    with extra("distributed", "dask").Client(scheduler, timeout=10, set_as_default=False) as client:
         yield client.get_executor()

@@ -1,6 +1,7 @@
 """Turns the agents named on a command line into agents."""
 
 import inspect
+import os
 import pkgutil
 import re
 import sys
@@ -67,6 +68,13 @@ def split(
     """Return the agents that the first `specifications` of a pool made, and the others."""
     count, items = sum(1 for text in specifications for _ in _sources(text)), list(pool.items())
     return dict(items[:count]), dict(items[count:])
+
+
+def relative(text: str, folder: Path) -> str:
+    """Return what names the same agents from another folder."""
+    maker, path = next(_sources(text))
+    prefix = f"{maker}=" if maker else ""
+    return text if path is None else prefix + os.path.relpath(text.removeprefix(prefix), folder)
 
 
 def check_anchor(anchor: str | None, pool: dict[str, "Agent"]) -> None:

@@ -21,10 +21,10 @@ def pool(small_network):
 class Counting(ProcessPoolExecutor):
     copies = tasks = 0
 
-    def submit(self, function, *arguments):
+    def submit(self, function, order):
         self.tasks += 1
-        self.copies += any(isinstance(argument, bytes) for argument in arguments)
-        return super().submit(function, *arguments)
+        self.copies += order.pickled is not None
+        return super().submit(function, order)
 
 
 def test_weights_travel_about_once_a_worker(pool):

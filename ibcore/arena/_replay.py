@@ -1,0 +1,159 @@
+"""One game with its agents' scores: the record behind every explanation of a move."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import checks
+from ibcore.agents import Agent, AgentError, ScoringAgent
+from ibcore.arena import _openings
+from ibcore.arena._blocks import Blocks, Player
+from ibcore.arena._engine import MAX_GAMES, check_two
+from ibcore.arena._tally import Tally
+from ibcore.mnk import Game, as_positions
+
+if TYPE_CHECKING:
+    from ibcore.explain import Ladder
+
+EMPTY = -1
+_MASKED = -1e30  # a score below this stands for minus infinity
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replay:
+    """A game's moves, and what the mover thought of every square before each."""
+
+    game: Game
+    names: tuple[str, str]
+    """By seat: the first moves on the even plies."""
+    moves: tuple[int, ...]
+    opening: int
+    """How many of the moves were given, not chosen."""
+    scores: NDArray[np.float32]
+    """(plies, rows, columns), of occupied squares too; NaN where the mover gave none."""
+
+    @classmethod
+    def of(
+        cls,
+        game: Game,
+        players: Mapping[str, Agent | None],
+        moves: Sequence[int],
+        *,
+        opening: int = 0,
+    ) -> Self:
+        """Score any game, finished or not. `players` are by seat; None is a person, or unscored."""
+        if len(players) != 2:
+            raise ValueError(f"players must name two players, not {len(players)}")
+        game.position(moves, illegal_moves="forfeit")
+        opening = checks.integer("opening", opening, 0, len(moves))
+        scores = np.full((len(moves), game.rows, game.columns), np.nan, np.float32)
+        for seat, (name, agent) in enumerate(players.items()):
+            plies = [ply for ply in range(opening, len(moves)) if ply % 2 == seat]
+            if plies and isinstance(agent, ScoringAgent):
+                before = [game.position(moves[:ply], illegal_moves="forfeit") for ply in plies]
+                with AgentError.blaming(f"the agent {name!r}"):
+                    scores[plies] = agent.scores(as_positions(before), threads=1)
+        scores[scores < _MASKED] = np.nan
+        first, second = players
+        return cls(game, (first, second), tuple(map(int, moves)), opening, checks.frozen(scores))
+
+    @functools.cached_property
+    def boards(self) -> NDArray[np.int8]:
+        """(plies + 1, rows, columns): the seat that holds each square before each ply, or -1."""
+        boards = np.full((len(self.moves) + 1, self.game.squares), EMPTY, np.int8)
+        for ply, square in enumerate(self.moves):
+            if boards[ply, square] == EMPTY:
+                boards[ply + 1 :, square] = ply % 2
+        return checks.frozen(boards.reshape(-1, self.game.rows, self.game.columns))
+
+    @property
+    def line(self) -> list[int]:
+        """The squares of the winning lines, if there are any."""
+        lines = self.game.geometry.lines
+        is_won = (self.boards[-1].ravel()[lines] == (len(self.moves) - 1) % 2).all(axis=1)
+        return sorted(set(lines[is_won].ravel().tolist()))
+
+    @property
+    def winner(self) -> str | None:
+        """The winner's name, or None."""
+        return self.names[(len(self.moves) - 1) % 2] if self.line else None
+
+    @property
+    def finished(self) -> bool:
+        """Whether the game is won or drawn."""
+        return bool(self.line) or len(self.moves) == self.game.squares
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        """The axis for its scores: -1 to 1, as for win minus loss, unless some lie outside."""
+        given = self.scores[np.isfinite(self.scores)]
+        if np.abs(given).max(initial=0) <= 1:
+            return -1.0, 1.0
+        low, high = float(given.min()), float(given.max())
+        return (low, high) if low < high else (min(low, 0), max(high, 0))
+
+    def decisions(self, name: str) -> list[int]:
+        """Return the plies at which this player scored the squares."""
+        seat = self.names.index(checks.one_of("agent", name, self.names))
+        is_scored = np.count_nonzero(np.isfinite(self.scores), axis=(1, 2))
+        return [ply for ply in range(seat, len(self.moves), 2) if is_scored[ply]]
+
+    def groups(self, ply: int, max_groups: int = 8) -> tuple[NDArray[np.intp], "Ladder"]:
+        """Return the squares that were open at a decision, and the abstractions of their scores."""
+        from ibcore import explain
+
+        scores = self.scores[checks.integer("ply", ply, 0, len(self.moves) - 1)].ravel()
+        squares = np.flatnonzero((self.boards[ply].ravel() == EMPTY) & np.isfinite(scores))
+        if not len(squares):
+            raise ValueError(f"ply {ply} has no scores: choose one of decisions(name)")
+        return squares, explain.abstractions(scores[squares], max_groups=max_groups, threads=1)
+
+    def __repr__(self) -> str:
+        ending = f"{self.winner} won" if self.line else "drawn" if self.finished else "unfinished"
+        return f"<{' v '.join(self.names)} at {self.game}: {ending} after {len(self.moves)} moves>"
+
+
+def replay(
+    game: Game,
+    agents: Mapping[str, Agent],
+    *,
+    number: int | None = None,
+    openings: _openings.OpeningsLike = None,
+    seed: int = 0,
+) -> Replay:
+    """Play one game between two agents, and keep their scores.
+
+    It is game `number` of their pairing in any tournament with these `openings` and this `seed`:
+    by default the first in which the first agent has the first seat.
+    """
+    check_two(game, agents)
+    names, starts = list(agents), _openings.checked(game, openings)
+    block = _one_game(names, seed, number := checked_number(agents, number))
+    moves = Player(game, agents, starts, seed, "cpu", keeps_moves=True)(block).moves
+    assert moves is not None
+    seated = {name: agents[name] for name in sorted(names, reverse=number % 2 == 1)}
+    opening = opening_length(game, starts, seed, names, number)
+    return Replay.of(game, seated, moves.tolist(), opening=opening)
+
+
+def checked_number(agents: Mapping[str, Agent], number: int | None) -> int:
+    """Return a game's number: by default the first in which the first agent has the first seat."""
+    first, second = agents
+    return int(first > second) if number is None else checks.integer("number", number, 0, MAX_GAMES)
+
+
+def opening_length(
+    game: Game, openings: _openings.Openings, seed: int, names: list[str], number: int
+) -> int:
+    """Return how many moves of a pairing's game belong to its opening."""
+    stream, couple = _one_game(names, seed, number).stream, np.array([number // 2], np.uint64)
+    return int(_openings.Dealer(game, openings, seed).deal(stream, couple)[0].ply[0])
+
+
+def _one_game(names: list[str], seed: int, number: int) -> Blocks:
+    blocks = Tally(names, np.array([[0, 1]]), seed).missing(number + 1)
+    return blocks._replace(start=np.array([number]))

@@ -1,0 +1,182 @@
+"""Explanations of an agent's moves, from a `Replay`. The first three are those of Dodge et al."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from ibcore._core import checks
+from ibcore.arena import Replay
+from ibcore.plot import _style
+
+_JERSEYS = _style.BLUE, _style.ORANGE
+_SHAPES = "os"
+
+
+class _Decisions(NamedTuple):
+    """One agent's decisions so far, a row for each."""
+
+    name: str
+    colour: str
+    plies: NDArray[np.intp]
+    scores: NDArray[np.float32]  # (decisions, squares)
+    occupied: NDArray[np.bool_]
+    chosen: NDArray[np.intp]
+
+
+def scores_through_time(
+    replay: Replay, agent: str | None = None, *, moves: int | None = None, ax: Axes | None = None
+) -> Figure:
+    """Draw a column of all the squares' scores for each of an agent's decisions.
+
+    `agent` is by default the first that has scores, and `moves` is how many have been played.
+    """
+    seen = _decisions(replay, agent, moves)
+    figure, ax = _style.axes(ax, 7.5, 4)
+    times = np.broadcast_to(seen.plies[:, None] + 1, seen.scores.shape)
+    free, taken = ~seen.occupied, seen.occupied
+    ax.scatter(
+        times[free], seen.scores[free], 220, "#444444", marker="_", alpha=0.45, label="Empty"
+    )
+    ax.scatter(
+        times[taken], seen.scores[taken], 14, "#999999", marker="x", lw=0.8, label="Occupied"
+    )
+    picked = seen.scores[np.arange(len(times)), seen.chosen]
+    ax.scatter(times[:, 0], picked, 320, seen.colour, marker="_", lw=4, label="Chosen")
+    ax.set(xlabel="Move", xlim=(seen.plies[0], seen.plies[-1] + 2))
+    ax.set_xticks(seen.plies[:: -(-len(times) // 20)] + 1)
+    _finish_scores(ax, replay, f"Scores Through-Time: {seen.name}")
+    return figure
+
+
+def scores_best_to_worst(
+    replay: Replay, agent: str | None = None, *, moves: int | None = None, ax: Axes | None = None
+) -> Figure:
+    """Draw each decision's scores in falling order: the latest in colour, older ones ever paler."""
+    seen = _decisions(replay, agent, moves)
+    figure, ax = _style.axes(ax, 7.5, 4)
+    order, places = np.argsort(-seen.scores), np.arange(1, replay.game.squares + 1)
+    for row, squares in enumerate(order):
+        age, scores, taken = (
+            len(order) - 1 - row,
+            seen.scores[row, squares],
+            seen.occupied[row, squares],
+        )
+        colour = str(0.88 - 0.6 * 0.7 ** (age - 1)) if age else seen.colour
+        label = {0: f"Move {seen.plies[row] + 1}", 1: "Earlier"}.get(age)
+        ax.scatter(
+            places[~taken],
+            scores[~taken],
+            70,
+            colour,
+            marker="_",
+            lw=2 + 2 * (not age),
+            label=label,
+        )
+        ax.scatter(
+            places[taken],
+            scores[taken],
+            16,
+            colour,
+            marker="x",
+            lw=1,
+            label=None if age else "Occupied",
+        )
+    ax.set_xlabel("Squares, from best to worst")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _finish_scores(ax, replay, f"Scores Best-to-Worst: {seen.name}")
+    return figure
+
+
+def scores_on_board(
+    replay: Replay, agent: str | None = None, *, moves: int | None = None, ax: Axes | None = None
+) -> Figure:
+    """Draw a small chart of scores through time on each square, tinted if that is occupied."""
+    seen, game, (low, high) = _decisions(replay, agent, moves), replay.game, replay.score_range
+    figure, ax = _board_axes(replay, ax, f"Scores On-the-Board: {seen.name}")
+    across = 0.8 * (np.arange(len(seen.plies)) + 0.5) / len(seen.plies) - 0.4
+    rows, columns = np.divmod(np.arange(game.squares), game.columns)
+    xs, ys = columns + across[:, None], rows + 0.42 - 0.84 * (seen.scores - low) / (high - low)
+    for (row, column), seat in np.ndenumerate(replay.boards[-1 if moves is None else moves]):
+        if seat >= 0:
+            ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=_JERSEYS[seat], alpha=0.25))
+    if low < 0 < high:
+        zeros = np.arange(game.rows) + 0.42 + 0.84 * low / (high - low)
+        ax.hlines(zeros, -0.5, game.columns - 0.5, "#cccccc", "dotted", lw=0.7)
+    ax.plot(xs, ys, color="#444444", lw=0.7)
+    ax.scatter(xs[~seen.occupied], ys[~seen.occupied], 5, "#222222", lw=0)
+    ax.scatter(xs[seen.occupied], ys[seen.occupied], 9, "#777777", marker="x", lw=0.6)
+    picked = np.arange(len(xs)), seen.chosen
+    ax.scatter(xs[picked], ys[picked], 30, seen.colour, edgecolors="white", zorder=3)
+    ax.set_xlabel(f"In each square, time runs right and scores run from {low:.3g} up to {high:.3g}")
+    return figure
+
+
+def scores_in_groups(
+    replay: Replay,
+    agent: str | None = None,
+    *,
+    moves: int | None = None,
+    groups: int = 3,
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw the empty squares at an agent's latest decision in at most `groups` groups by score."""
+    seen, game = _decisions(replay, agent, moves), replay.game
+    squares, ladder = replay.groups(
+        ply := int(seen.plies[-1]), checks.integer("groups", groups, 1, 12)
+    )
+    chosen, scale = ladder[-1], Normalize(ladder[0].rewards.min(), ladder[0].rewards.max())
+    figure, ax = _board_axes(replay, ax, f"Scores in Groups: {seen.name}, move {ply + 1}")
+    believed, colours = np.full(game.squares, np.nan), colormaps["viridis"]
+    believed[squares] = chosen.believed
+    ax.imshow(believed.reshape(game.rows, game.columns), colours, scale)
+    for seat, (colour, shape) in enumerate(zip(_JERSEYS, _SHAPES, strict=True)):
+        rows, columns = np.nonzero(replay.boards[ply] == seat)
+        ax.scatter(columns, rows, 300, colour, marker=shape)
+    row, column = divmod(replay.moves[ply], game.columns)
+    ax.scatter(column, row, 260, "white", marker="*", edgecolors="black", zorder=3)
+    swatches = [Patch(color=colours(scale(v)), label=f"{v:+.3g}") for v in chosen.values[::-1]]
+    ax.legend(
+        handles=swatches, title="Score", frameon=False, loc="center left", bbox_to_anchor=(1, 0.5)
+    )
+    figures = f"{chosen.complexity:.2f} bits, distortion {chosen.distortion:.2g}"
+    ax.set_xlabel(f"{figures}; the star is its choice")
+    return figure
+
+
+def _decisions(replay: Replay, agent: str | None, moves: int | None) -> _Decisions:
+    name = next(filter(replay.decisions, replay.names), replay.names[0]) if agent is None else agent
+    last = len(replay.moves)
+    last = last if moves is None else checks.integer("moves", moves, 0, last)
+    if not len(plies := np.array([ply for ply in replay.decisions(name) if ply < last], np.intp)):
+        raise ValueError(f"{name} scored no squares in the first {last} moves")
+    scores = replay.scores[plies].reshape(len(plies), -1)
+    occupied = replay.boards[plies].reshape(len(plies), -1) >= 0
+    colour = _JERSEYS[replay.names.index(name)]
+    return _Decisions(name, colour, plies, scores, occupied, np.take(replay.moves, plies))
+
+
+def _finish_scores(ax: Axes, replay: Replay, title: str) -> None:
+    low, high = replay.score_range
+    ax.set(ylabel="Score", ylim=(low - (high - low) / 25, high + (high - low) / 25))
+    ax.set_title(title, parse_math=False)
+    ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def _board_axes(replay: Replay, ax: Axes | None, title: str) -> tuple[Figure, Axes]:
+    columns, rows = replay.game.columns, replay.game.rows
+    figure, ax = _style.axes(ax, max(0.8 * columns + 1.5, 6), max(0.8 * rows + 1.2, 3.5))
+    ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), aspect="equal")
+    ax.set(xticks=range(columns), yticks=range(rows))
+    ax.set_xticks(np.arange(columns) + 0.5, minor=True)
+    ax.set_yticks(np.arange(rows) + 0.5, minor=True)
+    ax.grid(which="minor", color="#aaaaaa")
+    ax.tick_params(which="both", length=0)
+    ax.set_title(title, parse_math=False)
+    return figure, ax

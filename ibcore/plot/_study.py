@@ -1,0 +1,141 @@
+"""Figures of a study's results."""
+
+import itertools
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ibcore.plot import _style
+from ibcore.study import AbstractionStudy, RankingStudy
+
+MOST_PEOPLE = 24
+"""Figures with a part for each participant show the first so many."""
+
+_TICKS = {"hover": "hover", "step": "step", "game": "new game", "tab": "change agent"}
+
+
+def resolution(study: RankingStudy, by: str = "condition", *, ax: Axes | None = None) -> Figure:
+    """Draw the mean ranking loss with its interval, for each condition or treatment."""
+    table, count = study.resolution(by), len(study.truth)
+    figure, ax = _style.axes(ax, 7, 1.5 + 0.4 * len(table))
+    places = np.arange(len(table))
+    ax.hlines(places, table["low"], table["high"], _style.BLUE)
+    ax.plot(table["loss"], places, "o", color=_style.BLUE, clip_on=False)
+    ax.axvline((count**2 - 1) / 3, color=_style.GREY, linestyle="dashed")
+    labels = [f"{name} (n = {n})" for name, n in table["participants"].items()]
+    ax.set_yticks(places, labels, parse_math=False)
+    ax.set(xlim=(0, count**2 // 2), ylim=(len(table) - 0.5, -0.5))
+    ax.set_xlabel("Ranking loss; the dashed line is guessing")
+    return figure
+
+
+def accuracy(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
+    """Draw the share of participants who put each agent in its true place."""
+    figure, ax = _style.axes(ax, 7, 3.2)
+    ax.bar(range(len(study.truth)), study.accuracy()["right"], color=_style.BLUE)
+    ax.set_xticks(range(len(study.truth)), study.truth, parse_math=False)
+    ax.set(xlabel="Agents, best first", ylabel="Placed right", ylim=(0, 1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def explanation_time(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
+    """Draw the minutes for which each participant had each explanation on screen."""
+    minutes = study.explanation_time().head(MOST_PEOPLE) / 60
+    figure, ax = _style.axes(ax, 7, 1.3 + 0.28 * len(minutes))
+    lefts, places = minutes.cumsum(axis=1) - minutes, range(len(minutes))
+    bars = [
+        ax.barh(places, minutes[name], left=lefts[name], color=colour)
+        for name, colour in zip(minutes, itertools.cycle(_style.SERIES), strict=False)
+    ]
+    ax.set_yticks(places, minutes.index, parse_math=False)
+    ax.set(xlabel="Minutes on screen", ylim=(len(minutes) - 0.4, -0.6))
+    _legend(ax, bars, list(minutes))
+    return figure
+
+
+def pace(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
+    """Draw each participant's number of games against their time for each, coloured by loss."""
+    table = study.participants()
+    if "seconds_a_game" not in table:
+        raise ValueError("the study's games have no column seconds")
+    figure, ax = _style.axes(ax, 6.5, 4)
+    dots = ax.scatter(table["games"], table["seconds_a_game"] / 60, 50, table["loss"], vmin=0)
+    ax.set(xlabel="Games watched", ylabel="Minutes a game", xlim=(0, None), ylim=(0, None))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.colorbar(dots, ax=ax, label="Ranking loss")
+    return figure
+
+
+def timelines(study: RankingStudy) -> Figure:
+    """Draw, for each participant, which explanations were on screen and what they did when."""
+    if missing := {"time", "kind", "shown"} - set(study.events):
+        raise ValueError(f"the study's events have no column {min(missing)}")
+    people = list(study.events.groupby("participant", sort=False))[:MOST_PEOPLE]
+    names = list(study.explanation_time())
+    lanes = [*names, *_TICKS.values()]
+    size = 9, 0.6 + (0.3 + 0.16 * len(lanes)) * max(len(people), 1)
+    figure = pyplot.figure(figsize=size, layout="constrained")
+    axes = figure.subplots(max(len(people), 1), squeeze=False, sharex=True)[:, 0]
+    for ax, (who, events) in zip(axes, people, strict=False):
+        shown = events["shown"].fillna("").map(lambda text: [s.strip() for s in text.split("+")])
+        for lane, (name, colour) in enumerate(zip(names, itertools.cycle(_style.SERIES))):
+            spans = events.loc[[name in each for each in shown], ["time", "seconds"]] / 60
+            ax.broken_barh(spans.to_numpy().tolist(), (lane - 0.4, 0.8), color=colour, lw=0)
+        for lane, kind in enumerate(_TICKS, len(names)):
+            times = events.loc[events["kind"] == kind, "time"] / 60
+            ax.vlines(times, lane - 0.35, lane + 0.35, "#333333", lw=0.6)
+        ax.set_yticks(range(len(lanes)), lanes, size=7, parse_math=False)
+        ax.set_ylim(len(lanes) - 0.5, -0.5)
+        ax.set_title(who, size=9, loc="left", parse_math=False)
+    axes[-1].set_xlabel("Minutes into the task")
+    return figure
+
+
+def matchup_paths(study: RankingStudy) -> Figure:
+    """Draw each participant's path through the matchup matrix; the star is the first game."""
+    people = list(study.paths().groupby("participant", sort=False))[:MOST_PEOPLE]
+    count, width = len(study.truth), min(max(len(people), 2), 4)
+    height = max(-(-len(people) // width), 1)
+    figure = pyplot.figure(figsize=(2.3 * width + 0.4, 2.4 * height + 0.4), layout="constrained")
+    for place, (who, path) in enumerate(people, 1):
+        ax = figure.add_subplot(height, width, place)
+        turns = 2.4 * np.arange(len(path))  # spreads out the repeats of a pairing
+        xs, ys = path["opponent"] + 0.18 * np.cos(turns), path["agent"] + 0.18 * np.sin(turns)
+        ax.plot(xs, ys, "o-", color=_style.BLUE, lw=0.8, ms=3)
+        ax.plot(xs.iloc[0], ys.iloc[0], "*", color=_style.RED, ms=11)
+        ticks = range(1, count + 1)
+        ax.set(xticks=ticks, yticks=ticks, xlim=(0.5, count + 0.5), ylim=(count + 0.5, 0.5))
+        ax.set_title(who, size=9, parse_math=False)
+    figure.supxlabel("Opponent's true rank", size=10)
+    figure.supylabel("Explaining agent's true rank", size=10)
+    return figure
+
+
+def understanding(study: AbstractionStudy) -> Figure:
+    """Draw understanding against distortion, and workload against complexity, by scenario."""
+    count = len(study.hypotheses)
+    figure = pyplot.figure(figsize=(3.4 * count + 1.3, 3.3), layout="constrained")
+    scenarios = study.trials.groupby("scenario", sort=False)
+    for place, (outcome, cause) in enumerate(study.hypotheses.items(), 1):
+        ax = figure.add_subplot(1, count, place)
+        styles = zip(itertools.cycle(_style.SERIES), itertools.cycle("osD^v"), strict=False)
+        dots = [
+            ax.scatter(trials[cause], trials[outcome], 18, colour, marker=shape, alpha=0.6, lw=0)
+            for (_, trials), (colour, shape) in zip(scenarios, styles, strict=False)
+        ]
+        ax.set(xlabel=cause.capitalize(), ylabel=outcome.replace("_", " ").capitalize())
+    _legend(ax, dots, [name for name, _ in scenarios])
+    return figure
+
+
+def _legend(ax: Axes, handles: list, labels: list[str]) -> None:
+    if handles:
+        legend = ax.legend(
+            handles, labels, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5)
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)

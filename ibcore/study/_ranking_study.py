@@ -1,0 +1,176 @@
+"""The analysis of a Ranking Task."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from ibcore._core import checks
+from ibcore.study import _ranking, _tables
+from ibcore.study._tables import Table
+
+_WHO = {"participant": str}
+_GAME = _WHO | {"agent": str, "opponent": str}
+_GAME_MORE = {"winner": str} | dict.fromkeys(["seconds", "agent_rating", "opponent_rating"], float)
+_EVENT = _WHO | {"seconds": float}
+_EVENT_MORE = {"shown": str, "time": float, "kind": str}
+
+
+class RankingStudy:
+    """Participants' rankings against the `truth`, a list of agents, best first.
+
+    Each table is a DataFrame or a file, with a column `participant`:
+
+    - `rankings` has `agent` and `rank`, or else a column of ranks for each agent; it may have
+      `condition`, and `excluded`.
+    - `games`, in the order watched, has the explaining `agent` and its `opponent`; it may have the
+      `winner` (empty for a draw), `seconds`, `agent_rating` and `opponent_rating`.
+    - `events` has the `seconds` that each lasted and the explanations `shown`, with "+" between;
+      for timelines, also each one's `time` and `kind`.
+    """
+
+    def __init__(
+        self,
+        rankings: Table,
+        truth: Sequence[str],
+        *,
+        games: Table | None = None,
+        events: Table | None = None,
+    ) -> None:
+        _ranking.misplacements(truth, truth)
+        self.truth = list(map(str, truth))
+        table = _tables.without_excluded(self._long(rankings))
+        if table.empty:
+            raise ValueError("there is no finished ranking to analyse")
+        people = table.groupby("participant", sort=False)
+        self.conditions = people["condition"].first() if "condition" in table else None
+        self.misplacements = pd.DataFrame(
+            [self._misplacements(who, rows) for who, rows in people],
+            pd.Index([who for who, _ in people], name="participant"),
+            self.truth,
+        )
+        """How many places too low each participant put each agent: the paper's Table 2."""
+        self.games = self._of_participants(games, _GAME, _GAME_MORE)
+        self.events = self._of_participants(events, _EVENT, _EVENT_MORE)
+        for column in self.games.columns.intersection(["agent", "opponent", "winner"]):
+            if odd := set(self.games[column].dropna()) - set(self.truth):
+                raise ValueError(
+                    f"the games' {column} {min(odd)!r} is not among the agents in truth"
+                )
+
+    def participants(self) -> pd.DataFrame:
+        """Return each one's `loss` and `pigeonhole` score, with what else the tables allow.
+
+        That is their `condition`, the `treatment` that their use of explanations amounts to, their
+        `games`, `seconds_a_game`, and the `underdog_wins` that they saw.
+        """
+        errors, games = self.misplacements, self.games
+        table = pd.DataFrame(
+            {"loss": errors.abs().sum(axis=1), "pigeonhole": errors.eq(0).sum(axis=1)}
+        )
+        if self.conditions is not None:
+            table.insert(0, "condition", self.conditions)
+        if "shown" in self.events:
+            table["treatment"] = _ranking.treatments(self.explanation_time())
+        if len(games):
+            who = games["participant"]
+            table["games"] = who.value_counts().reindex(table.index, fill_value=0)
+            if "seconds" in games:
+                table["seconds_a_game"] = games["seconds"].groupby(who).mean()
+            if "winner" in games:
+                places = games[["agent", "opponent", "winner"]].map(self.truth.index, "ignore")
+                is_upset = places["winner"] > places[["agent", "opponent"]].min(axis=1)
+                table["underdog_wins"] = (
+                    is_upset.groupby(who).sum().reindex(table.index, fill_value=0)
+                )
+        return table
+
+    def resolution(self, by: str = "condition") -> pd.DataFrame:
+        """Return the mean `loss`, with Student's 95% interval, by "condition" or by "treatment".
+
+        This is explanation resolution: the lower the loss, the finer the differences people see.
+        """
+        table = self.participants()
+        if checks.one_of("by", by, ("condition", "treatment")) not in table:
+            table[by] = "all"
+        groups = table.groupby(table[by].fillna(_ranking.NONE))
+        count, loss = groups.size(), groups["loss"].mean()
+        reach = stdtrit(count - 1, 0.975) * groups["loss"].sem()
+        low, high = (
+            (loss - reach).clip(lower=0),
+            (loss + reach).clip(upper=len(self.truth) ** 2 // 2),
+        )
+        columns = {"participants": count, "loss": loss, "low": low, "high": high}
+        return pd.DataFrame(columns | {"pigeonhole": groups["pigeonhole"].mean()})
+
+    def accuracy(self) -> pd.DataFrame:
+        """Return, for each agent, the share who placed it `right`, and its mean `loss`."""
+        errors = self.misplacements
+        table = pd.DataFrame({"right": errors.eq(0).mean(), "loss": errors.abs().mean()})
+        return table.rename_axis("agent")
+
+    def ratings(self) -> pd.DataFrame:
+        """Return each participant's mean 1 to 5 rating of each agent."""
+        given = [
+            self.games[["participant", side, f"{side}_rating"]].set_axis(
+                ["participant", "agent", "rating"], axis=1
+            )
+            for side in ("agent", "opponent")
+            if f"{side}_rating" in self.games
+        ]
+        if not given:
+            raise ValueError("the games have no column agent_rating or opponent_rating")
+        means = pd.concat(given).groupby(["participant", "agent"])["rating"].mean().unstack()
+        return means.reindex(index=self.misplacements.index, columns=self.truth)
+
+    def implied_ranking(self) -> pd.DataFrame:
+        """Return the agents by their mean `rating`, with that `rank` and the `true_rank`."""
+        table = self.ratings().mean().rename_axis("agent").to_frame("rating")
+        table["rank"] = table["rating"].rank(ascending=False)
+        return table.assign(true_rank=np.arange(len(table)) + 1).sort_values("rank", kind="stable")
+
+    def explanation_time(self) -> pd.DataFrame:
+        """Return the seconds for which each participant had each explanation on screen."""
+        if "shown" not in self.events:
+            raise ValueError("the events have no column shown")
+        names = self.events["shown"].fillna("").map(lambda text: text.split("+"))
+        each = self.events.assign(shown=names).explode("shown")
+        seconds = (
+            each.groupby(["participant", each["shown"].str.strip()])["seconds"].sum().unstack()
+        )
+        seconds = seconds.drop(columns="", errors="ignore").rename_axis(columns=None)
+        return seconds.reindex(self.misplacements.index).fillna(0)
+
+    def paths(self) -> pd.DataFrame:
+        """Return each participant's pairings in order, as true ranks, and what `changed`."""
+        table = self.games[["participant"]].copy()
+        for side in ("agent", "opponent"):
+            table[side] = self.games[side].map(self.truth.index) + 1
+        steps = table.groupby("participant")[["agent", "opponent"]].diff()
+        kinds = np.array(["neither", "agent", "opponent", "both"])[steps.ne(0).to_numpy() @ [1, 2]]
+        return table.assign(changed=pd.Series(kinds, table.index).where(steps["agent"].notna()))
+
+    def _long(self, rankings: Table) -> pd.DataFrame:
+        more = {"condition": str, "excluded": bool}
+        if "rank" in _tables.frame_of(rankings):
+            return _tables.columns(rankings, _WHO | {"agent": str, "rank": float}, more)
+        names = {_tables.key(name): name for name in self.truth}
+        wide = _tables.columns(rankings, _WHO | dict.fromkeys(names, float), more)
+        long = wide.melt(wide.columns.difference(list(names)), var_name="agent", value_name="rank")
+        return long.assign(agent=long["agent"].map(names))
+
+    def _misplacements(self, who: str, rows: pd.DataFrame) -> np.ndarray:
+        try:
+            if rows["rank"].duplicated().any():
+                raise ValueError("two agents have one rank, or there are two rankings")
+            return _ranking.misplacements(rows.sort_values("rank")["agent"], self.truth)
+        except ValueError as error:
+            raise ValueError(f"participant {who}: {error}") from None
+
+    def _of_participants(
+        self, table: Table | None, required: _tables.Kinds, optional: _tables.Kinds
+    ) -> pd.DataFrame:
+        given = pd.DataFrame(columns=list(required)) if table is None else table
+        frame = _tables.columns(given, required, optional)
+        return frame[frame["participant"].isin(self.misplacements.index)].reset_index(drop=True)

@@ -1,0 +1,190 @@
+"""`ibcore study`."""
+
+import contextlib
+import os
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any
+
+import typer
+
+from ibcore_cli import options, pool, terminal
+
+app = typer.Typer(help="Run and analyse studies with people, in a browser.", no_args_is_help=True)
+
+File = Annotated[Path, typer.Argument(help="The study file.")]
+_USUAL = Path("study.toml")
+_ELSEWHERE = "Rankings collected elsewhere"
+
+
+@app.command()
+def new(
+    file: File = _USUAL,
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(help="Agents to rank.", metavar="[AGENT]...", show_default="a new ladder"),
+    ] = None,
+    kind: Annotated[str, typer.Option(help="ranking or abstraction.")] = "ranking",
+) -> None:
+    """Write a commented study file."""
+    from ibcore import io
+
+    web = _web()
+    web.template(kind)
+    if file.suffix != ".toml" or file.exists():
+        raise ValueError(f"{file} must be the name of a new .toml file")
+    if agents and kind != "ranking":
+        raise ValueError("only a ranking study has agents")
+    if kind == "ranking" and not agents:
+        agents = _new_ladder(file.with_name(f"{file.stem}-agents"))
+    pool.files(agents or [])
+    from_there = [pool.relative(text, file.parent) for text in agents or []]
+    with io.atomic_write(file) as out:
+        out.write(web.template(kind, from_there).encode())
+    terminal.remark(f"Wrote {file}. Edit it, then run: ibcore study serve {file}")
+
+
+@app.command()
+def serve(
+    file: File = _USUAL,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 takes any free port.", min=0, max=65535)] = 8000,
+) -> None:
+    """Run a study, and print the link that invites participants."""
+    web = _web()
+    settings = web.Settings.read(file)
+    players: tuple = ()
+    if task := settings.ranking:
+        with contextlib.chdir(settings.file.parent):
+            players = pool.load(task.agents, task.game, task.temperature, task.illegal_moves)
+
+    def announce(link: str) -> None:
+        terminal.remark(f"Answers go to {settings.database}. Ctrl-C stops. The invitation:")
+        print(link, flush=True)
+
+    web.serve(settings, *players, host=host, port=port, announce=announce)
+
+
+@app.command()
+def report(
+    file: Annotated[
+        Path, typer.Argument(help="A study file, or a table of rankings or trials.")
+    ] = _USUAL,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The report with figures.", show_default="FILE-report.html, here"),
+    ] = None,
+    truth: Annotated[
+        str | None,
+        typer.Option(
+            help="The agents, best first, with commas between.", rich_help_panel=_ELSEWHERE
+        ),
+    ] = None,
+    games: Annotated[
+        Path | None, typer.Option(help="The games watched.", rich_help_panel=_ELSEWHERE)
+    ] = None,
+    events: Annotated[
+        Path | None, typer.Option(help="What was on screen.", rich_help_panel=_ELSEWHERE)
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Analyse a study's answers."""
+    import matplotlib
+
+    matplotlib.use("Agg")
+    from ibcore_web import report
+
+    options.check_outputs(filter(None, [file, _database(file), games, events]), None, out)
+    study = _analysis(file, truth, games, events)
+    parts = [(part, part.table) for part in report.sections(study) if part.table is not None]
+    if json:
+        terminal.print_json({part.title: terminal.records(t.reset_index()) for part, t in parts})
+    else:
+        for part, table in parts:
+            print(f"{part.title}. {part.remark}")
+            terminal.print_table(report.as_text(table).items())
+    target = out or (None if json else options.unused_name(f"{file.stem}-report", ".html"))
+    terminal.save(target, lambda path: report.write_report(study, path, file.stem))
+
+
+@app.command()
+def export(
+    file: File = _USUAL,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder.", show_default="FILE-tables, here")
+    ] = None,
+    kind: Annotated[str, typer.Option("--format", help="csv or parquet.")] = "csv",
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier tables.")] = False,
+) -> None:
+    """Write all the answers as tables."""
+    from ibcore import io
+
+    tables, folder = _web().tables(_database(file)), out or Path(f"{file.stem}-tables")
+    paths = {name: folder / f"{name}.{kind}" for name in tables}
+    options.check_tables(*paths.values())
+    options.check_new(paths.values(), overwrite)
+    for name, table in tables.items():
+        io.write_table(table, paths[name])
+    terminal.remark(f"Wrote {', '.join(tables)} to {folder}")
+
+
+@app.command()
+def participants(file: File = _USUAL) -> None:
+    """List the participants, with the links that let them go on."""
+    rows = _web().participants(_database(file))
+    names = ["participant", "recruiter", "state", "link"]
+    terminal.print_table(
+        ((name, [ascii(row[name] or "")[1:-1] for row in rows]) for name in names), names
+    )
+
+
+@app.command()
+def delete(
+    file: File,
+    who: Annotated[str, typer.Argument(help="A name such as P007, or a recruiter's id.")],
+) -> None:
+    """Erase one participant's data for good. Tables and reports that you wrote are not changed."""
+    terminal.remark(f"Erased {_web().delete(_database(file), who)}.")
+
+
+def _web() -> ModuleType:
+    return options.extra("ibcore_web.study", "study")
+
+
+def _database(file: Path) -> Path:
+    return file.resolve().with_suffix(".sqlite")
+
+
+def _new_ladder(folder: Path) -> list[str]:
+    from ibcore import agents, arena
+
+    options.check_new([folder], overwrite=False)
+    base = agents.pretrained(options.parse_game(options.PAPER_GAME))
+    ladder = arena.mutant_ladder(base, progress=terminal.show_progress())
+    paths = [folder / f"{name}.safetensors" for name in ladder.agents]
+    for agent, path in zip(ladder.agents.values(), paths, strict=True):
+        agent.save(path)
+    terminal.remark(f"Wrote the pretrained agent and {len(paths) - 1} mutants to {folder}")
+    return list(map(os.fspath, paths))
+
+
+def _analysis(file: Path, truth: str | None, games: Path | None, events: Path | None) -> Any:
+    from ibcore import io, study
+
+    if file.suffix.lower() in (".toml", ".sqlite"):
+        if truth or games or events:
+            raise ValueError("--truth, --games and --events go with a table collected elsewhere")
+        web = _web()
+        found = web.tables(_database(file))
+        people = found["participants"]
+        counts = f"{people['finished'].sum()} finished, {people['excluded'].sum()} failed a check"
+        terminal.remark(f"{len(people)} joined, {counts}.")
+        return web.analysis(found)
+    if truth:
+        names = [name.strip() for name in truth.split(",")]
+        return study.RankingStudy(file, names, games=games, events=events)
+    if "distortion" not in map(str.casefold, io.read_columns(file).columns):
+        raise ValueError(
+            f"{file} has no column distortion, as trials do: for rankings, give --truth"
+        )
+    return study.AbstractionStudy(file)

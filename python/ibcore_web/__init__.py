@@ -1,0 +1,5 @@
+"""The game viewer, and in `ibcore_web.study` the study server."""
+
+from ibcore_web.viewer import EXPLANATIONS, Viewer
+
+__all__ = ["EXPLANATIONS", "Viewer"]

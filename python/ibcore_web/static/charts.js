@@ -1,0 +1,131 @@
+// The three explanations of Dodge et al. Each takes a scene (see viewer.js), and returns its
+// `element`; one whose marks are not elements of their own also has `light` and `squareAt`.
+
+import { CELL, grid, stonesAfter, tint } from "./board.js";
+import { html, range, refill, signed, svg } from "./dom.js";
+
+const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [480, 270, 54, 10, 38];
+
+/** A mark for each scored square of a decision. */
+function marksOf(record, { ply, scores }) {
+  const stones = stonesAfter(record, ply);
+  return scores
+    .map((score, square) => ({ score, square, ply, occupied: stones[square] != null }))
+    .filter((mark) => mark.score != null);
+}
+
+const dash = ({ x, y }, width) => `M${x - width / 2} ${y}h${width}`;
+const cross = ({ x, y }, arm) => `M${x - arm} ${y - arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`;
+
+function strokes(marks, width, stroke, thickness, kind = "") {
+  const path = (occupied, shape, weight) =>
+    svg("path", {
+      class: occupied ? "occupied" : kind,
+      d: marks.filter((mark) => mark.occupied === occupied).map(shape).join(""),
+      stroke,
+      "stroke-width": weight,
+    });
+  return [path(true, (mark) => cross(mark, 2.5), 1), path(false, (mark) => dash(mark, width), thickness)];
+}
+
+/** Places series of marks, each of which has a `slot` of `slots`, on the axis of scores. */
+function scatter(record, series, { slots, ticks, label, draw, live }) {
+  const [low, high] = record.range;
+  const step = (WIDTH - LEFT - 4) / slots;
+  const x = (slot) => LEFT + step * (slot + 0.5);
+  const y = (score) => TOP + ((HEIGHT - TOP - BOTTOM) * (high - score)) / (high - low);
+  const width = Math.min(0.75 * step, 34);
+  const marks = series.flat();
+  for (const mark of marks) Object.assign(mark, { x: x(mark.slot), y: y(mark.score) });
+  const overlay = svg("g");
+  const element = svg(
+    "svg",
+    { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label },
+    range(5)
+      .map((place) => low + ((high - low) * place) / 4)
+      .map((score) => [
+        svg("path", { class: "rule", d: `M${LEFT} ${y(score)}H${WIDTH}` }),
+        svg("text", { class: "axis end", x: LEFT - 6, y: y(score) }, signed(score)),
+      ]),
+    ticks
+      .filter((_, place) => place % Math.ceil(ticks.length / 13) === 0)
+      .map(([slot, text]) => svg("text", { class: "axis", x: x(slot), y: HEIGHT - 24 }, text)),
+    svg("text", { class: "axis", x: (LEFT + WIDTH) / 2, y: HEIGHT - 7 }, label),
+    svg("text", { class: "axis", transform: `translate(7 ${y((low + high) / 2)}) rotate(-90)` }, "Score"),
+    series.map((one, place) => draw(one, width, series.length - 1 - place)),
+    overlay,
+  );
+  const lit = ({ x, y, square }) =>
+    svg("rect", { class: "lit", "data-mark": square, x: x - width / 2, y: y - 2.5, width, height: 5 });
+  return {
+    element,
+    light: (square) => refill(overlay, marks.filter((mark) => mark.square === square).map(lit)),
+    squareAt({ clientX, clientY }) {
+      const at = new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
+      let [nearest, reach] = [null, 12];
+      for (const mark of live ?? marks) {
+        const distance = Math.abs(mark.y - at.y);
+        if (Math.abs(mark.x - at.x) <= step / 2 && distance < reach) [nearest, reach] = [mark, distance];
+      }
+      return nearest;
+    },
+  };
+}
+
+export function throughTime({ record, player, decisions }) {
+  const series = decisions.map((decision, slot) =>
+    marksOf(record, decision).map((mark) => ({ ...mark, slot })),
+  );
+  const isChosen = (mark) => mark.square === record.moves[mark.ply];
+  return scatter(record, series, {
+    slots: Math.max(decisions.length, 8),
+    ticks: decisions.map(({ ply }, slot) => [slot, ply + 1]),
+    label: "Move",
+    draw: (marks, width) => [
+      strokes(marks, width, "#55555599", 1.5),
+      strokes(marks.filter(isChosen), width + 4, player.colour, 5, "chosen"),
+    ],
+  });
+}
+
+export function bestToWorst({ record, player, decisions }) {
+  const series = decisions.map((decision) =>
+    marksOf(record, decision)
+      .sort((a, b) => b.score - a.score)
+      .map((mark, slot) => ({ ...mark, slot })),
+  );
+  const slots = record.columns * record.rows;
+  const grey = (age) => `hsl(0 0% ${88 - 60 * 0.7 ** (age - 1)}%)`;
+  return scatter(record, series, {
+    slots,
+    ticks: range(slots).map((slot) => [slot, slot + 1]),
+    label: "Squares, from best to worst",
+    live: series.at(-1),
+    draw: (marks, width, age) => strokes(marks, width, age ? grey(age) : player.colour, age ? 2.5 : 5),
+  });
+}
+
+export function onBoard({ record, player, decisions, moves }) {
+  const [low, high] = record.range;
+  const stones = stonesAfter(record, moves);
+  const y = (score) => 4 + ((CELL - 8) * (high - score)) / (high - low);
+  const bySquare = range(record.columns * record.rows).map(() => []);
+  decisions.forEach((decision, slot) => {
+    const x = 4 + ((CELL - 8) * (slot + 0.5)) / Math.max(decisions.length, 4);
+    for (const mark of marksOf(record, decision)) bySquare[mark.square].push({ ...mark, x, y: y(mark.score) });
+  });
+  const chart = (square) => [
+    stones[square] != null && tint(record.players[stones[square] % 2].colour, 0.3),
+    low < 0 && high > 0 && svg("path", { class: "rule", d: `M0 ${y(0)}H${CELL}` }),
+    svg("polyline", { class: "trace", points: bySquare[square].map(({ x, y }) => `${x},${y}`).join(" ") }),
+    svg("path", {
+      class: "trace",
+      d: bySquare[square].map((mark) => (mark.occupied ? cross(mark, 1.2) : dash(mark, 3))).join(""),
+    }),
+    bySquare[square]
+      .filter((mark) => record.moves[mark.ply] === square)
+      .map(({ x, y }) => svg("circle", { class: "stone", cx: x, cy: y, r: 3, fill: player.colour })),
+  ];
+  const scale = `In each square, time runs right and scores run from ${signed(low)} up to ${signed(high)}.`;
+  return { element: html("div", {}, grid(record, "Each square's scores", chart), html("small", {}, scale)) };
+}

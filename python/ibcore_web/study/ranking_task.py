@@ -1,0 +1,246 @@
+"""The Ranking Task. Only colours leave this module: no name, rank or file of an agent."""
+
+import functools
+import json
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ibcore import agents, arena, mnk
+from ibcore_web.study.protocol import Page, Protocol, form
+from ibcore_web.study.records import PRACTICE, GameRow, Participant, Records, RefusedError
+from ibcore_web.study.settings import Condition, Question, Ranking, Settings
+from ibcore_web.viewer import JERSEYS, record_of
+
+MAX_GAMES = 500
+"""For one participant."""
+
+_PRACTICE_COLOURS = "#FFFFFF", "#777777"
+_LEARNER, _COACH = "Your side", "Practice agent"
+_PRACTICE_ROLLOUTS = 200
+Made = tuple[GameRow, dict[str, Any]]
+
+
+class RankingTask(Protocol):
+    """The methods named `make_` only compute, and may run on another thread."""
+
+    def __init__(
+        self, settings: Settings, records: Records, game: mnk.Game, pool: Mapping[str, agents.Agent]
+    ) -> None:
+        super().__init__(settings, records)
+        assert settings.ranking is not None
+        self._task, self._game, self._pool = settings.ranking, game, dict(pool)
+        _check(self._task, pool)
+        self.factors = {"condition": len(self._task.conditions)}
+        self._practice_agent = agents.FunctionAgent(
+            functools.partial(_rollout_outcomes, game), game
+        )
+        design = {
+            "kind": "ranking",
+            "game": str(game),
+            "agents": {name: agent.fingerprint for name, agent in pool.items()},
+            "conditions": [condition.model_dump() for condition in self._task.conditions],
+        }
+        records.settle(design, self._truth)
+        # Compile and load everything now, rather than while someone waits.
+        anyone = Participant(0, {"condition": 0} | self._drawn())
+        for colour in (colours := list(anyone.assignment["jerseys"])):
+            self.make_game(anyone, 1, colour, colours[colours.index(colour) - 1], True)
+        self.make_practice(anyone, [0])
+
+    def _truth(self) -> dict[str, float]:
+        """Return each agent's score, best first, from games like those that participants see."""
+        ranking = arena.rank(
+            self._game, self._pool, max_games=self._task.truth_games, openings=None
+        )
+        if ranking.ties:
+            raise ValueError(
+                f"{' and '.join(ranking.ties[0])} are too close to have a true order after "
+                f"{ranking.result.games:,} games: replace one, or raise truth_games"
+            )
+        return ranking.result.standings()["score"].to_dict()
+
+    def _drawn(self) -> dict[str, Any]:
+        names = secrets.SystemRandom().sample(list(self._pool), len(self._pool))
+        return {"jerseys": dict(zip(JERSEYS, names, strict=False)), "lead": secrets.randbelow(12)}
+
+    def _main_pages(self, who: Participant) -> list[Page]:
+        def is_order(answer: Any) -> bool:
+            colours = sorted(who.assignment["jerseys"])
+            return isinstance(answer, list) and sorted(answer, key=str) == colours
+
+        return [
+            Page(
+                "tutorial",
+                lambda: self._tutorial(who),
+                lambda ok: ok is True and self._practice(who)["finished"],
+            ),
+            Page("ranking", lambda: self._overview(who), is_order),
+        ]
+
+    def _farewell(self, who: Participant) -> dict[str, Any]:
+        colours = {name: colour for colour, name in who.assignment["jerseys"].items()}
+        order = [(colours[name], JERSEYS[colours[name]]) for name in self.records.get("truth")]
+        return {"order": order} if self._task.reveal else {}
+
+    def _condition(self, who: Participant) -> Condition:
+        return self._task.conditions[who.assignment["condition"]]
+
+    def _offered(self, who: Participant) -> Sequence[str]:
+        """The first is on screen at the start, so it varies: a default would get the most use."""
+        names = self._condition(who).explanations
+        start = who.assignment["lead"] % max(len(names), 1)
+        return names[start:] + names[:start]
+
+    def _for_viewer(self, who: Participant, replay: arena.Replay, colours: Sequence[str]) -> dict:
+        condition = self._condition(who)
+        return record_of(replay, colours, condition.explanations, condition.groups)
+
+    def _is_on(self, who: Participant, page: str) -> bool:
+        return [one.id for one in self.remaining(who)[:1]] == [page]
+
+    def _require_page(self, who: Participant, page: str) -> None:
+        if not self._is_on(who, page):
+            raise RefusedError("That part of the study is not open: please reload.", 409)
+
+    # The tutorial
+
+    def _tutorial(self, who: Participant) -> dict[str, Any]:
+        return {
+            "kind": "tutorial",
+            "title": "Practice",
+            "text": self._task.tutorial.replace("{k}", str(self._game.k)),
+            "explanations": self._offered(who),
+            "record": self._practice(who),
+        }
+
+    def _practice(self, who: Participant) -> dict[str, Any]:
+        stored = self.records.record(who, PRACTICE)
+        return json.loads(stored) if stored else self.make_practice(who, [])[1]
+
+    def practice_moves(self, who: Participant, ply: int, square: int) -> list[int] | None:
+        """Return the practice game's moves with this one, or None if that ply has been played."""
+        self._require_page(who, "tutorial")
+        record = self._practice(who)
+        if ply != len(record["moves"]) or record["finished"]:
+            return None
+        if square in record["moves"] or square >= self._game.squares:
+            raise RefusedError("Choose an empty square.")
+        return [*record["moves"], square]
+
+    def make_practice(self, who: Participant, moves: list[int]) -> Made:
+        """Add the practice agent's reply, if it is due."""
+        if len(moves) % 2 and not (position := self._game.position(moves)).finished[0]:
+            moves = [*moves, int(self._practice_agent.choose(position, [who.id])[0])]
+        players = {_LEARNER: None, _COACH: self._practice_agent}
+        replay = arena.Replay.of(self._game, players, moves)
+        row = GameRow(PRACTICE, _COACH, _LEARNER, _LEARNER, replay.winner, len(moves))
+        return row, self._for_viewer(who, replay, _PRACTICE_COLOURS)
+
+    # The task
+
+    def _seconds_left(self, who: Participant) -> float:
+        return max(
+            self.records.answered(who)["tutorial"] + 60 * self._task.minutes - time.time(), 0
+        )
+
+    def _overview(self, who: Participant) -> dict[str, Any]:
+        answers = self.records.answers(who)
+        games = [
+            row._asdict()
+            | {
+                "winner": row.winner if row.watched else None,
+                "review": answers.get(f"review-{row.number}"),
+            }
+            for row in self.records.games(who)
+        ]
+        last = (
+            "SELECT game, shown, groups FROM events WHERE participant = ? "
+            "ORDER BY rowid DESC LIMIT 1"
+        )
+        return {
+            "kind": "ranking",
+            "title": "Rank the agents",
+            "text": self._task.instructions,
+            "jerseys": {colour: JERSEYS[colour] for colour in who.assignment["jerseys"]},
+            "explanations": self._offered(who),
+            "seconds": self._seconds_left(who),
+            "questions": [question.public() for question in self._review],
+            "games": games,
+            "last": next(iter(self.records.rows(last, who.id)), None),
+        }
+
+    @functools.cached_property
+    def _review(self) -> list[Question]:
+        """The browser puts each side's colour for {agent}."""
+        wording = self._task.rating.model_dump()
+        ratings = [
+            Question(id=f"{side}_rating", points=5, **wording) for side in ("agent", "opponent")
+        ]
+        return [*self._task.review, *ratings]
+
+    def is_new_game(self, who: Participant, number: int, agent: str, opponent: str) -> bool:
+        """Say whether this game has yet to be made, or raise if it may not be."""
+        self._require_page(who, "ranking")
+        games, answered = self.records.games(who), self.records.answered(who)
+        if number <= len(games):
+            return False
+        if number > len(games) + 1 or len({agent, opponent} & set(who.assignment["jerseys"])) < 2:
+            raise RefusedError("Choose two different agents.")
+        if not self._seconds_left(who) or number > MAX_GAMES:
+            raise RefusedError("No more games can start: please give your ranking.", 409)
+        if any(row.agent == agent and f"review-{row.number}" not in answered for row in games):
+            raise RefusedError(f"First finish {agent}'s game, and answer its questions.", 409)
+        return True
+
+    def make_game(
+        self, who: Participant, number: int, agent: str, opponent: str, agent_first: bool
+    ) -> Made:
+        """Play a game. Only the explaining agent's scores are kept."""
+        colours = (agent, opponent) if agent_first else (opponent, agent)
+        seated = [self._pool[who.assignment["jerseys"][colour]] for colour in colours]
+        moves = agents.play(self._game.position(), seated, [[0, 1]], [secrets.randbits(63)]).moves[
+            0
+        ]
+        players = {c: one if c == agent else None for c, one in zip(colours, seated, strict=True)}
+        if not self._condition(who).explanations:
+            players[agent] = None
+        replay = arena.Replay.of(self._game, players, moves[moves >= 0].tolist())
+        row = GameRow(number, agent, opponent, colours[0], replay.winner, len(replay.moves))
+        return row, self._for_viewer(who, replay, [JERSEYS[colour] for colour in colours])
+
+    def review(self, who: Participant, number: int, value: Any) -> None:
+        """Keep the first answers about a game whose end was seen."""
+        self._require_page(who, "ranking")
+        if not any(row.number == number and row.watched for row in self.records.games(who)):
+            raise RefusedError("First step to the end of the game.", 409)
+        (page,) = form(f"review-{number}", "", self._review)
+        if not page.accepts(value):
+            raise RefusedError("That answer is not complete.")
+        self.records.answer(who, page.id, value)
+
+    def log(self, who: Participant, events: Sequence[Any]) -> None:
+        """Keep what happened on screen during the task."""
+        if self._is_on(who, "ranking"):
+            self.records.log(who, events)
+
+
+def _check(task: Ranking, pool: Mapping[str, agents.Agent]) -> None:
+    if not 2 <= len(pool) <= len(JERSEYS):
+        raise ValueError(f"a Ranking Task has from 2 to {len(JERSEYS)} agents, not {len(pool)}")
+    silent = [name for name, agent in pool.items() if not isinstance(agent, agents.ScoringAgent)]
+    if silent and any(condition.explanations for condition in task.conditions):
+        raise ValueError(f"{silent[0]} gives no scores to explain: use networks or functions")
+
+
+def _rollout_outcomes(game: mnk.Game, planes: np.ndarray) -> np.ndarray:
+    """The practice agent: it has scores on any board, and says nothing about the pool."""
+    boards = planes[:, 0] - planes[:, 1]
+    each = [
+        mnk.rollout_values(b[None], game=game, rollouts=_PRACTICE_ROLLOUTS, threads=1)
+        for b in boards
+    ]
+    return np.concatenate(each)

@@ -1,0 +1,229 @@
+"""The study's routes.
+
+All run on one thread with one connection, so nothing comes between a check and its write. Only the
+playing of games is handed to another thread.
+"""
+
+import asyncio
+import hmac
+import ipaddress
+import socket
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+from typing import Annotated, Any, Literal, TypeVar
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, Response
+from pydantic import BaseModel, Field, JsonValue, RootModel, ValidationError
+
+from ibcore import agents, mnk
+from ibcore_web.study.abstraction_task import AbstractionTask
+from ibcore_web.study.protocol import Protocol
+from ibcore_web.study.ranking_task import MAX_GAMES, RankingTask
+from ibcore_web.study.records import PRACTICE, RefusedError, opened
+from ibcore_web.study.settings import Settings
+
+MAX_REQUEST_BYTES = 2**18
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Referrer-Policy": "no-referrer",  # a participant's link is their key
+    "X-Content-Type-Options": "nosniff",
+}
+_MEDIA = {"js": "text/javascript", "css": "text/css", "html": "text/html"}
+
+Body = TypeVar("Body", bound=BaseModel)
+Count = Annotated[int, Field(ge=0, le=1000)]
+
+
+class _Consent(BaseModel):
+    nonce: Annotated[str, Field(min_length=16, max_length=100)]
+    recruiter: Annotated[str, Field(max_length=200)] | None = None
+
+
+class _Move(BaseModel):
+    ply: Count
+    square: Count
+
+
+class _NewGame(BaseModel):
+    number: Annotated[int, Field(ge=1, le=MAX_GAMES + 1)]
+    agent: str
+    opponent: str
+    agent_first: bool
+
+
+class _Review(BaseModel):
+    number: Count
+    answers: JsonValue
+
+
+class _Event(BaseModel):
+    """Something happened `age` seconds ago, after which this was on screen."""
+
+    id: Annotated[str, Field(max_length=50)]
+    age: Annotated[float, Field(ge=0, le=10**7)]
+    kind: Literal["open", "tab", "game", "step", "view", "groups", "hover", "wait", "away"]
+    game: Count | None
+    moves: Count
+    shown: Annotated[
+        list[Literal["through-time", "on-board", "best-to-worst", "groups"]], Field(max_length=4)
+    ]
+    groups: Count
+
+
+_Answer, _Events = RootModel[JsonValue], RootModel[list[_Event]]
+
+
+def serve(
+    settings: Settings,
+    game: mnk.Game | None = None,
+    pool: Mapping[str, agents.Agent] | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    announce: Callable[[str], object] = print,
+) -> None:
+    """Announce the invitation, and run a study until Ctrl-C. A Ranking Task needs its agents."""
+    family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    if not (ipaddress.ip_address(address[0]).is_loopback or settings.has_own_consent):
+        raise ValueError(f"write your own consent text in {settings.file} before others can join")
+    with (
+        socket.create_server(address[:2], family=family, backlog=2048) as listener,
+        opened(settings.database, create=True) as records,
+        ThreadPoolExecutor(2) as players,
+    ):
+        protocol: Protocol
+        if settings.abstraction:
+            protocol = AbstractionTask(settings, records)
+        else:
+            protocol = RankingTask(settings, records, mnk.require_game(game), pool or {})
+        app = _application(protocol)
+        if isinstance(protocol, RankingTask):
+            _add_games(app, protocol, players)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        name = f"[{host}]" if ":" in host else host
+        announce(f"http://{name}:{listener.getsockname()[1]}/join/{records.get('invitation')}")
+        # An access log would hold participants' links and addresses.
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            access_log=False,
+            headers=list(_HEADERS.items()),
+            timeout_keep_alive=30,
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _application(protocol: Protocol) -> FastAPI:
+    app, records, common = FastAPI(openapi_url=None), protocol.records, protocol.common
+    files = {
+        file.name: file.read_bytes()
+        for file in (resources.files("ibcore_web") / "static").iterdir()
+    }
+    invitation = records.get("invitation").encode()
+
+    def require_invitation(given: str) -> None:
+        if not hmac.compare_digest(given.encode(), invitation):
+            raise RefusedError("This link does not belong to the study.", 404)
+
+    @app.exception_handler(RefusedError)
+    async def refuse(request: Request, error: RefusedError) -> Response:
+        return Response(str(error), error.status, media_type="text/plain")
+
+    @app.get("/static/{name}")
+    async def static(name: str) -> Response:
+        if name not in files:
+            raise RefusedError("There is no such file.", 404)
+        return Response(files[name], media_type=_MEDIA[name.rpartition(".")[2]])
+
+    @app.get("/join/{given}")
+    async def front_door(given: str) -> Response:
+        require_invitation(given)
+        return await static("study.html")
+
+    @app.get("/join/{given}/page")
+    async def consent(given: str) -> Response:
+        require_invitation(given)
+        page = {"kind": "consent", "title": common.title, "text": common.consent}
+        return JSONResponse(page | {"parameter": common.recruiter_parameter})
+
+    @app.post("/join/{given}/consent")
+    async def join(given: str, request: Request) -> Response:
+        require_invitation(given)
+        body = await _read(request, _Consent)
+        return JSONResponse(protocol.enrol(body.nonce, body.recruiter or None))
+
+    @app.get("/p/{token}")
+    async def own_door(token: str) -> Response:
+        records.find(token)
+        return await static("study.html")
+
+    @app.get("/p/{token}/page")
+    async def page(token: str) -> Response:
+        return JSONResponse(protocol.page(records.find(token)))
+
+    @app.post("/p/{token}/answers/{page}")
+    async def answer(token: str, page: str, request: Request) -> Response:
+        body = await _read(request, _Answer)
+        protocol.answer(who := records.find(token), page, body.root)
+        return JSONResponse(protocol.page(who))
+
+    return app
+
+
+def _add_games(app: FastAPI, task: RankingTask, players: ThreadPoolExecutor) -> None:
+    records = task.records
+
+    async def aside(function: Callable, *arguments: Any) -> Any:
+        return await asyncio.get_running_loop().run_in_executor(players, function, *arguments)
+
+    @app.post("/p/{token}/events")
+    async def log(token: str, request: Request) -> Response:
+        body = await _read(request, _Events)
+        task.log(records.find(token), body.root)
+        return JSONResponse(None)
+
+    @app.get("/p/{token}/games/{number}")
+    async def game(token: str, number: Count) -> Response:
+        if (record := records.record(records.find(token), number)) is None:
+            raise RefusedError("There is no such game.", 404)
+        return Response(record, media_type="application/json")
+
+    @app.post("/p/{token}/practice")
+    async def practise(token: str, request: Request) -> Response:
+        move, who = await _read(request, _Move), records.find(token)
+        if moves := task.practice_moves(who, move.ply, move.square):
+            made = await aside(task.make_practice, who, moves)
+            if task.practice_moves(who, move.ply, move.square):  # unless a twin request won
+                records.put_game(who, *made)
+        return await game(token, PRACTICE)
+
+    @app.post("/p/{token}/games")
+    async def start(token: str, request: Request) -> Response:
+        new, who = await _read(request, _NewGame), records.find(token)
+        if task.is_new_game(who, *(wish := (new.number, new.agent, new.opponent))):
+            made = await aside(task.make_game, who, *wish, new.agent_first)
+            if task.is_new_game(who, *wish):
+                records.put_game(who, *made)
+        return JSONResponse(task.page(who))
+
+    @app.post("/p/{token}/reviews")
+    async def review(token: str, request: Request) -> Response:
+        body = await _read(request, _Review)
+        task.review(who := records.find(token), body.number, body.answers)
+        return JSONResponse(task.page(who))
+
+
+async def _read(request: Request, model: type[Body]) -> Body:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            raise RefusedError("That is too long.", 413)
+    try:
+        return model.model_validate_json(body)
+    except ValidationError:
+        raise RefusedError("That request is malformed.") from None

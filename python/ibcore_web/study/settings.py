@@ -1,0 +1,206 @@
+"""The study file: its template, and what it may say."""
+
+import json
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ibcore import io
+from ibcore_web.viewer import MOST_GROUPS
+
+KINDS = ("ranking", "abstraction")
+VERSION = 1
+MAX_TEXT = 5000
+"""Characters in a participant's answer."""
+
+_COLUMNS = (
+    "participant recruiter joined finished excluded condition game agent opponent first winner "
+    "moves seconds watched agent_rating opponent_rating scenario position objective groups "
+    "complexity distortion feature_rank best_demonstration workload ranks path"
+)
+Name = Annotated[str, Field(min_length=1, max_length=100)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Question(_Table):
+    """A choice among `options`, a scale of `points`, or else free text."""
+
+    id: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,49}$")]
+    text: str
+    options: list[str] = []
+    points: Annotated[int, Field(ge=2, le=101)] | None = None
+    low: str = ""
+    high: str = ""
+    required: bool = True
+    answer: str | int | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if self.options and self.points:
+            raise ValueError("a question has options or points, not both")
+        if self.answer is not None and not self.accepts(self.answer):
+            raise ValueError(f"nobody could give the answer {self.answer!r}")
+        return self
+
+    def accepts(self, value: object) -> bool:
+        """Say whether a participant could answer this."""
+        if value is None or (isinstance(value, str) and not value.strip()):
+            return not self.required
+        if self.points:
+            return type(value) is int and 1 <= value <= self.points
+        return isinstance(value, str) and (
+            value in self.options if self.options else len(value) <= MAX_TEXT
+        )
+
+    def public(self) -> dict[str, Any]:
+        """Return what a participant's browser is told."""
+        return self.model_dump(exclude={"answer"}) | {"limit": MAX_TEXT}
+
+
+class Common(_Table):
+    """The table `[study]`."""
+
+    title: str
+    consent: Annotated[str, Field(min_length=1)]
+    recruiter_parameter: str
+    completion_url: Annotated[str, Field(pattern=r"^(https?://\S+)?$")]
+    thanks: str
+    max_participants: Annotated[int, Field(ge=1, le=100_000)]
+    demographics: list[Question]
+    feedback: list[Question]
+
+
+class Condition(_Table):
+    """What some participants of a Ranking Task are shown."""
+
+    name: Name
+    explanations: list[Literal["through-time", "on-board", "best-to-worst", "groups"]]
+    groups: Annotated[int, Field(ge=1, le=MOST_GROUPS)] | None = None
+
+
+class Rating(_Table):
+    """The wording of the 1 to 5 rating of an agent."""
+
+    text: str
+    low: str
+    high: str
+
+
+class Ranking(_Table):
+    """The table `[ranking]`."""
+
+    agents: list[str]
+    game: str | None = None
+    temperature: float | None = None
+    illegal_moves: str | None = None
+    truth_games: int
+    minutes: Annotated[float, Field(gt=0, le=10**6)]
+    reveal: bool
+    conditions: Annotated[list[Condition], Field(min_length=1)]
+    tutorial: str
+    instructions: str
+    review: list[Question]
+    rating: Rating
+
+
+class Scenario(_Table):
+    """A reward function, and what its states may be grouped by."""
+
+    name: Name
+    rewards: str
+    objectives: Annotated[list[str], Field(min_length=1)] = ["reward"]
+
+
+class Abstraction(_Table):
+    """The table `[abstraction]`."""
+
+    scenarios: Annotated[list[Scenario], Field(min_length=1, max_length=20)]
+    groups: Annotated[list[Annotated[int, Field(ge=1, le=32)]], Field(min_length=1, max_length=32)]
+    method: Literal["distortion", "information"]
+    chips: str | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
+    instructions: str
+    rank: str
+    path: str
+    workload: list[Question]
+    subjective: list[Question]
+    attention: list[Question]
+
+
+class Settings(_Table):
+    """A study file, with the template's values for whatever it leaves out."""
+
+    file: Path
+    version: int
+    study: Common
+    ranking: Ranking | None = None
+    abstraction: Abstraction | None = None
+
+    @classmethod
+    def read(cls, path: Path | str) -> Self:
+        """Read and check a study file."""
+        with io.naming(path) as file:
+            given = tomllib.loads(file.read_text("utf-8-sig"))
+            if len(kinds := [kind for kind in KINDS if kind in given]) != 1:
+                raise ValueError("it must have one of the tables [ranking] and [abstraction]")
+            if given.get("version", VERSION) != VERSION:
+                raise ValueError(f"it has format version {given['version']}: upgrade ibcore")
+            merged = given | {"file": file.resolve(), "version": VERSION}
+            for name, usual in tomllib.loads(template(kinds[0])).items():
+                if isinstance(usual, dict) and isinstance(own := given.get(name, {}), dict):
+                    merged[name] = usual | own
+            try:
+                return cls.model_validate(merged)
+            except ValidationError as error:
+                fault = error.errors()[0]
+                place = ".".join(map(str, fault["loc"])) or "the study"
+                raise ValueError(f"{place}: {fault['msg'].removeprefix('Value error, ')}") from None
+
+    @property
+    def database(self) -> Path:
+        """Where the answers are kept."""
+        return self.file.with_suffix(".sqlite")
+
+    @property
+    def has_own_consent(self) -> bool:
+        """Whether the template's consent text has been replaced."""
+        return self.study.consent != tomllib.loads(template(KINDS[0]))["study"]["consent"]
+
+    @model_validator(mode="after")
+    def _has_distinct_names(self) -> Self:
+        questions = [*self.study.demographics, *self.study.feedback]
+        if self.ranking:
+            questions += self.ranking.review
+            _distinct("condition", (condition.name for condition in self.ranking.conditions))
+        if task := self.abstraction:
+            questions += [*task.workload, *task.subjective, *task.attention]
+            _distinct("scenario", (scenario.name for scenario in task.scenarios))
+            if not all(question.points for question in task.workload):
+                raise ValueError("each workload question must be a scale, with points")
+            if any(question.answer is None for question in task.attention):
+                raise ValueError("each attention question must have its right answer")
+        _distinct("column of the results", [*_COLUMNS.split(), *(one.id for one in questions)])
+        return self
+
+
+def template(kind: str, agents: Sequence[str] = ()) -> str:
+    """Return a commented study file of one of KINDS."""
+    if kind not in KINDS:
+        raise ValueError(f"kind must be {' or '.join(KINDS)}, not {kind!r}")
+    folder = resources.files("ibcore_web") / "templates"
+    text = "".join((folder / f"{part}.toml").read_text("utf-8") for part in ("common", kind))
+    listed = "".join(f"\n  {json.dumps(agent, ensure_ascii=False)}," for agent in agents)
+    return text.replace("agents = []", f"agents = [{listed}\n]")
+
+
+def _distinct(what: str, names: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{repeated[0]!r} names more than one {what}: choose another name")

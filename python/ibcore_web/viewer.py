@@ -1,0 +1,138 @@
+"""A game and its explanations, as data for the browser and as one self-contained page."""
+
+import base64
+import html
+import json
+import os
+from collections.abc import Collection, Sequence
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from ibcore import io
+from ibcore.arena import Replay
+
+EXPLANATIONS = ("through-time", "on-board", "best-to-worst", "groups")
+MOST_GROUPS = 8
+JERSEYS = {
+    "Orange": "#E69F00",
+    "Pink": "#CC79A7",
+    "Green": "#009E73",
+    "Vermilion": "#D55E00",
+    "Sky": "#56B4E9",
+    "Blue": "#0072B2",
+    "Yellow": "#F0E442",
+    "Black": "#222222",
+}
+"""Okabe and Ito's colours, which colour-blind people can tell apart."""
+
+_MODULES = "dom", "board", "charts", "groups", "viewer"
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>{style}</style>
+<main></main>
+<script type="application/json" id="data">{data}</script>
+<script type="importmap">{modules}</script>
+<script type="module">
+import {{ Viewer }} from "ibcore/viewer.js";
+const {{ record, options }} = JSON.parse(document.getElementById("data").textContent);
+const viewer = new Viewer(options);
+document.querySelector("main").append(viewer.element);
+viewer.load(record, record.moves.length);
+</script>
+</html>
+"""
+
+
+class Viewer:
+    """A page that steps through a game. It shows itself in a notebook, and needs no network."""
+
+    def __init__(self, replay: Replay, show: Sequence[str] = ("through-time",)) -> None:
+        if unknown := [name for name in show if name not in EXPLANATIONS]:
+            raise ValueError(f"show must be some of {', '.join(EXPLANATIONS)}, not {unknown[0]!r}")
+        self._replay, self._show = replay, list(show)
+
+    def html(self) -> str:
+        """Return the page."""
+        record = record_of(self._replay, [JERSEYS["Blue"], JERSEYS["Orange"]])
+        options = {"offered": EXPLANATIONS, "shown": self._show}
+        data = json.dumps({"record": record, "options": options}, separators=(",", ":"))
+        return _PAGE.format(
+            title=html.escape(" v ".join(self._replay.names)),
+            style=_static("viewer.css"),
+            data=data.replace("<", "\\u003c"),
+            modules=json.dumps({"imports": {f"ibcore/{m}.js": _inlined(m) for m in _MODULES}}),
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page as one HTML file."""
+        with io.atomic_write(path) as file:
+            file.write(self.html().encode())
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 620px; border: 0; resize: vertical; background: white"
+        page = html.escape(self.html())
+        frame = f'title="Game" sandbox="allow-scripts" style="{style}"'
+        return f'<iframe {frame} srcdoc="{page}"></iframe>'
+
+
+def record_of(
+    replay: Replay,
+    colours: Sequence[str],
+    explanations: Collection[str] = EXPLANATIONS,
+    groups: int | None = None,
+) -> dict[str, Any]:
+    """Return what viewer.js shows: no more than these explanations need, at this many groups."""
+    players = []
+    for name, colour in zip(replay.names, colours, strict=True):
+        decisions: list[dict[str, Any]] = [{"ply": ply} for ply in replay.decisions(name)]
+        for decision in decisions:
+            if set(explanations) - {"groups"}:
+                decision["scores"] = _rounded(replay.scores[decision["ply"]].ravel())
+            if "groups" in explanations:
+                decision["groups"] = _groups(replay, decision["ply"], groups)
+        players.append({"name": name, "colour": colour, "decisions": decisions})
+    return {
+        "columns": replay.game.columns,
+        "rows": replay.game.rows,
+        "moves": replay.moves,
+        "opening": replay.opening,
+        "finished": replay.finished,
+        "line": replay.line,
+        "range": replay.score_range,
+        "players": players,
+    }
+
+
+def _groups(replay: Replay, ply: int, only: int | None) -> dict[str, Any]:
+    squares, ladder = replay.groups(ply, only or MOST_GROUPS)
+    rungs = [
+        {
+            "labels": rung.labels.tolist(),
+            "values": _rounded(rung.values),
+            "bits": rung.complexity,
+            "distortion": rung.distortion,
+        }
+        for rung in ladder[-1 if only else 0 :]
+    ]
+    return {"squares": squares.tolist(), "rungs": rungs}
+
+
+def _rounded(values: np.ndarray) -> list[float | None]:
+    return [float(f"{value:.6g}") if value == value else None for value in values.tolist()]
+
+
+def _static(name: str) -> str:
+    return (resources.files("ibcore_web") / "static" / name).read_text("utf-8")
+
+
+def _inlined(module: str) -> str:
+    """Return a module as a data URL. Those have no folder, so it imports through the import map."""
+    source = _static(f"{module}.js").replace('from "./', 'from "ibcore/')
+    return f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"
