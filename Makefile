@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 CYTHON := $(wildcard ibcore_ext/*/*.pyx ibcore_ext/*/*.pxd ibcore_ext/*.pxi ibcore_ext/*/*.pxi)
+CHECKED := build/checked
+PUBLIC := $(addprefix ibcore.,ib embo explain explain.domains mnk agents arena study plot) \
+  ibcore_web ibcore_web.study
 NUMBA := $(wildcard ibcore_ext/mnk/*.py)
 
 # Tests and benchmarks use the papers' data where it is there.
@@ -9,13 +12,29 @@ ifneq ($(wildcard ../shared/data),)
 export IBCORE_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test lint bench install
+.PHONY: demo test test-checked test-install lint reference bench bench-gate bench-compare bench-width install
 
 demo: install
 	$(BIN)/ibcore demo
 
 test: install .venv/.peers
 	$(BIN)/pytest $(ARGS)
+
+# The kernels' tests again, on a copy of the package in which every index is checked.
+test-checked: install .venv/.peers
+	rm -rf $(CHECKED)/lib $(CHECKED)/numba
+	IBCORE_BOUNDSCHECK=1 $(BIN)/python setup.py --quiet build --build-base $(CHECKED) \
+	  --build-lib $(CHECKED)/lib
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CHECKED)/numba $(BIN)/pytest \
+	  -o pythonpath="$(CHECKED)/lib ." tests/robustness/test_properties.py tests/ib tests/explain \
+	  tests/mnk tests/arena/test_round_robin.py tests/agents/test_network.py \
+	  tests/agents/test_search.py $(ARGS)
+
+test-install: install .venv/.peers
+	.ci/check-install $(ARGS)
+
+reference: install .venv/.peers
+	$(BIN)/pdoc --output-directory build/reference --no-show-source $(PUBLIC)
 
 lint: install .venv/.peers
 	$(BIN)/ruff check .
@@ -25,6 +44,15 @@ lint: install .venv/.peers
 
 bench: install .venv/.peers
 	$(BIN)/pytest benches --benchmark-quiet $(ARGS)
+
+bench-gate: install .venv/.peers
+	$(BIN)/python -m benches.gate $(ARGS)
+
+bench-compare: install
+	$(BIN)/python -m benches.compare $(or $(BASE),$(error give BASE=<revision>)) $(ARGS)
+
+bench-width: install .venv/.peers
+	$(BIN)/python -m benches.width $(ARGS)
 
 install: .venv/.cython .venv/.numba
 

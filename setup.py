@@ -22,11 +22,15 @@ UNIX_FLAGS = [
 # Reordering sums would undo the compensated arithmetic of `partition`.
 OWN_FLAGS = {"ib": ["-fassociative-math", "-fno-signed-zeros"], "partition": [], "ratings": []}
 
+# For `make test-checked`: every index into a memoryview or a C++ vector is checked.
+CHECKED = bool(os.environ.get("IBCORE_BOUNDSCHECK"))
+
 kernels = [
     Extension(
         "*",
         [f"ibcore_ext/{package}/*.pyx"],
         language="c++",
+        define_macros=[("_GLIBCXX_ASSERTIONS", None)] * CHECKED,
         extra_compile_args=[] if sys.platform == "win32" else UNIX_FLAGS + flags,
     )
     for package, flags in OWN_FLAGS.items()
@@ -34,12 +38,12 @@ kernels = [
 setup(
     ext_modules=cythonize(
         kernels,
-        build_dir="build",
+        build_dir="build/checked" if CHECKED else "build",
         compiler_directives={
             "language_level": 3,
-            "boundscheck": False,
+            "boundscheck": CHECKED,
             "wraparound": False,
-            "initializedcheck": False,
+            "initializedcheck": CHECKED,
             "cdivision": True,
             "auto_pickle": False,
         },

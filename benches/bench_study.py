@@ -36,7 +36,7 @@ class Timed:
         )
 
 
-@pytest.mark.parametrize("pause", [1, 0.25])
+@pytest.mark.parametrize("pause", [1, 0.5])
 def test_a_hundred_participants(race, tmp_path, pause):
     base, times = agents.pretrained(mnk.Game(9, 4, 4)), []
     for sd in (0, 0.7, 1.5, 30):

@@ -11,7 +11,10 @@ from ibcore import agents, mnk
 
 matplotlib.use("Agg")
 hypothesis.settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True)
-hypothesis.settings.load_profile("quick")
+hypothesis.settings.register_profile(
+    "thorough", max_examples=1500, deadline=None, derandomize=False
+)
+hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
 @pytest.fixture(scope="session")

@@ -38,8 +38,10 @@ def one_of(name: str, value: object, options: Collection[str]) -> str:
     return value
 
 
-def numbers(name: str, values: object) -> NDArray[np.float64]:
-    """Return `values` as a float64 array of finite numbers, without a copy if it is one."""
+def numbers(name: str, values: object, most: float = math.inf) -> NDArray[np.float64]:
+    """Return at most so many finite `values` as a float64 array, without a copy if they are one."""
+    if (size := math.prod(getattr(values, "shape", ()))) > most:
+        raise ValueError(f"{name} has {size:,} entries: the limit is {most:,}")
     return _with_range(name, values)[0]
 
 

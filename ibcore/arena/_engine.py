@@ -21,7 +21,6 @@ from ibcore.io import sqlite
 from ibcore.mnk import Game, require_game
 
 MAX_GAMES = 10**9
-MAX_TOTAL = 10**11
 
 
 class Engine:
@@ -45,9 +44,7 @@ class Engine:
 
     def play(self, wanted: Integers | int) -> None:
         """Bring each pairing up to this many games."""
-        if (total := int(np.maximum(wanted - self.tally.games, 0).sum())) > MAX_TOTAL:
-            raise ValueError(f"that is {total:,} games: ask for at most {MAX_TOTAL:,} in all")
-        self._runner.total += total
+        self._runner.total += int(np.maximum(wanted - self.tally.games, 0).sum())
         if self._ledger:
             for played in self._ledger.read(self.tally.missing(wanted)):
                 self.tally.add(played)

@@ -1,6 +1,7 @@
 """Schedules with a fixed number of games."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from concurrent.futures import Executor
 
@@ -16,6 +17,8 @@ from ibcore.arena._openings import OpeningsLike
 from ibcore.arena._result import Result
 from ibcore.arena._tally import all_pairs
 from ibcore.mnk import Game
+
+MAX_TOTAL = 10**11
 
 
 def round_robin(
@@ -38,7 +41,7 @@ def round_robin(
     `store` is a file that keeps the games, so that none is played twice.
     """
     check_pool(game, agents)
-    games, pairs = checks.integer("games", games, 1, MAX_GAMES), all_pairs(len(agents))
+    games, pairs = _checked_games(games, math.comb(len(agents), 2)), all_pairs(len(agents))
     with running(
         game, agents, pairs, openings, seed, store, device, threads, executor, progress
     ) as engine:
@@ -62,12 +65,16 @@ def gauntlet(
 ) -> Result:
     """Play `games` games between each challenger and each opponent, as in `round_robin`."""
     pool, pairs = two_sides(game, challengers, opponents)
-    games = checks.integer("games", games, 1, MAX_GAMES)
+    games = _checked_games(games, len(pairs))
     with running(
         game, pool, pairs, openings, seed, store, device, threads, executor, progress
     ) as engine:
         engine.play(games)
         return engine.result()
+
+
+def _checked_games(games: int, pairs: int) -> int:
+    return checks.integer("games", games, 1, min(MAX_GAMES, MAX_TOTAL // pairs))
 
 
 def two_sides(

@@ -187,7 +187,7 @@ def _counts(name: str, values: Any, names: Sequence[str] | None) -> Floats:
             names if names is not None and set(names) == set(values.index) else values.index
         )
         values = values.loc[order, order]
-    counts = checks.numbers(name, values)
+    counts = checks.numbers(name, values, MAX_AGENTS**2)
     if counts.ndim != 2 or not 2 <= len(counts) == counts.shape[1] <= MAX_AGENTS:
         raise ValueError(
             f"{name} must be square, for 2 to {MAX_AGENTS:,} agents, not {counts.shape}"

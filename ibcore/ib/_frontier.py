@@ -18,11 +18,13 @@ def solve(solver: Solver, runner: Runner, betas: NDArray[np.float64]) -> Points:
     return envelope(solver, runner, betas, trace(solver, runner, betas))
 
 
-def trace(solver: Solver, runner: Runner, betas: NDArray[np.float64]) -> Points:
-    """Return a point for each of the distinct, falling `betas`."""
+def trace(
+    solver: Solver, runner: Runner, betas: NDArray[np.float64], start: NDArray | None = None
+) -> Points:
+    """Return a point for each of the distinct, falling `betas`, the first from any `start`."""
     chains = _chains(solver, betas)
     runner.total += len(betas) * (3 if 0 < solver.alpha < 1 else 1)
-    points = concatenate(runner.map(solver.solve, chains))
+    points = concatenate(runner.map(solver.solve, [chains[0]._replace(start=start), *chains[1:]]))
     if 0 < solver.alpha < 1:
         # Here the cost has many local optima, and good ones lie near the best hard clusterings.
         hard = concatenate(

@@ -37,7 +37,7 @@ class Settings(NamedTuple):
 
 def checked_betas(betas: ArrayLike) -> NDArray[np.float64]:
     """Return a copy of `betas` as a vector."""
-    array = np.array(checks.numbers("betas", betas), ndmin=1)
+    array = np.array(checks.numbers("betas", betas, MAX_BETAS), ndmin=1)
     if array.ndim != 1 or not 1 <= len(array) <= MAX_BETAS:
         raise ValueError(f"betas must list from 1 to {MAX_BETAS:,} numbers, not {array.shape}")
     if array.min() < 0 or array.max() > MAX_BETA:

@@ -116,7 +116,7 @@ class Solver:
         is_plain = self.alpha == 1 and self.limit == rows.count and start is None
         search = not is_plain and rows.entries * rows.count < _SEARCH_WORK
         if start is None and not self.fits_identity:
-            start, grow = self._hard(betas[:1], None, quiet=True)[1][0], True
+            start, grow = self._hard_start(betas[:1]), True
         elif start is None and self.limit < rows.count:
             start = self._hard(np.array([np.inf]), None, quiet=True)[1][0]
         if start is not None and start.ndim == 1:
@@ -127,6 +127,13 @@ class Solver:
             return annealer().run(betas, table, grow, search)
         with Runner(self.settings.threads) as runner:
             return annealer(self._pass(runner)).run(betas, table, grow, search)
+
+    def _hard_start(self, beta: NDArray[np.float64]) -> NDArray:
+        if SortedRows.applies(self.rows):
+            (labels,) = SortedRows(self.rows).at_betas(beta, self.settings.threads)
+            if cluster_count(labels) <= self.limit:
+                return labels
+        return self._hard(beta, None, quiet=True)[1][0]
 
     def _pass(self, runner: Runner) -> Pass:
         """Return what makes an iteration's pass over the rows, in place of the annealer."""

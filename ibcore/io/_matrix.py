@@ -1,5 +1,6 @@
 """Reads a matrix, and tells its labels from its numbers."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LABELS = ("auto", "none", "rows", "columns", "both")
+_FEWEST_SAMPLES = 30
 _TOTALS = {"all", "sum", "total", "totals", "grand total"}
 
 
 def read_matrix(path: FilePath, *, labels: str = "auto") -> Any:
-    """Return an array (.npy, .npz), a sparse array (SciPy's .npz) or a DataFrame (anything else).
+    """Return an array, a sparse array (from SciPy's .npz) or a DataFrame with the file's labels.
 
     `labels` says whether the first column labels the "rows" and the first row the "columns". With
     "auto", numbers that could be either labels or data are refused. Margins of totals are dropped.
@@ -30,6 +32,10 @@ def read_matrix(path: FilePath, *, labels: str = "auto") -> Any:
             return _read_array(file)
         table = TableFile(file)
         first_row = table.layout.first_row
+        if labels in ("auto", "none") and _is_beyond_doubt(first_row):
+            with contextlib.suppress(ValueError):  # the full reading copes, or names the cause
+                if (grid := table.plain_grid()).shape[1] > 2 or len(grid) < _FEWEST_SAMPLES:
+                    return grid
         has_header = _has_header(table) if labels == "auto" else labels in ("columns", "both")
         cells = table.cells(header=has_header)
         if labels == "auto":
@@ -54,6 +60,11 @@ def _read_array(path: Path) -> Any:
         if len(stored.files) != 1:
             raise ValueError(f"it holds the arrays {stored.files}: save the table alone")
         return stored[stored.files[0]]
+
+
+def _is_beyond_doubt(first_row: list[str]) -> bool:
+    """Say whether the first row is surely numbers, and not labels."""
+    return len(first_row) > 1 and all(map(is_number, first_row)) and not _counts_up(first_row)
 
 
 def _has_header(table: TableFile) -> bool:
@@ -95,7 +106,9 @@ def _has_index(cells: "pd.DataFrame", first_row: list[str], has_header: bool) ->
         return not column.dropna().astype(str).map(is_number).mean() > 0.5
     if has_header and _counts_up([f"{value:g}" for value in column[:100]]):
         raise ValueError(_doubt("column", "rows"))
-    is_pairs = cells.shape[1] == 2 and len(cells) >= 30 and cells.duplicated().mean() > 0.5
+    is_pairs = (
+        cells.shape[1] == 2 and len(cells) >= _FEWEST_SAMPLES and cells.duplicated().mean() > 0.5
+    )
     if is_pairs and (to_numbers(cells) % 1 == 0).all():
         raise ValueError(
             "its two columns could be counts or paired samples: "

@@ -42,10 +42,10 @@ class TableFile:
     """A delimited file or the first sheet of a workbook, with its layout worked out."""
 
     def __init__(self, path: Path) -> None:
-        import pandas as pd
-
         self._path, self._sheet = path, None
         if path.suffix.lower() in (".xlsx", ".xlsm"):
+            import pandas as pd
+
             sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
             sheet = sheet.loc[:, (sheet != "").any()]
             self._sheet = sheet.to_csv(sep="\t", header=False, index=False)
@@ -58,6 +58,17 @@ class TableFile:
         if self._sheet is not None:
             return io.StringIO(self._sheet)
         return self._path.open(encoding="utf-8-sig")
+
+    def plain_grid(self) -> NDArray[np.float64]:
+        """Return a table of plain numbers without loading pandas, which outlasts a small job."""
+        separator, decimal, thousands, skipped, _ = self.layout
+        with self._open() as file:
+            grid = np.loadtxt(
+                file, float, None, separator.strip(" ") or None, skiprows=skipped, ndmin=2
+            )
+        if decimal != "." or thousands or not np.isfinite(grid).all():
+            raise ValueError("it is not a grid of plain numbers")
+        return grid
 
     def cells(self, *, header: bool) -> "pd.DataFrame":
         """Return the cells, indexed by their row in the file, without empty rows and columns."""

@@ -1,5 +1,6 @@
 """The two ways in which this package compiles a function."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,10 @@ import numba
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile an entry point: serial, free of the GIL, and cached on disk."""
-    return numba.njit(function, nogil=True, cache=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with contextlib.suppress(RuntimeError):  # no folder can be written: each process then compiles
+        compiled.enable_caching()
+    return compiled
 
 
 def primitive(function: Callable[..., Any]) -> Callable[..., Any]:

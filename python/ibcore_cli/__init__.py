@@ -1,5 +1,8 @@
 """The `ibcore` command. Commands import the library when they run, so that `--help` is instant."""
 
+import atexit
+import gc
+import os
 import sys
 import traceback
 
@@ -45,6 +48,14 @@ for command in (
     app.command(cls=arena_options.WithOpponents if takes_opponents else None)(command)
 app.add_typer(study.app, name="study")
 app.add_typer(reproduce.app, name="reproduce")
+
+
+def run() -> None:
+    """Run the command as a whole process, sparing it what would take a fifth of a short one."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # ibcore brings its own threads
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main() -> None:

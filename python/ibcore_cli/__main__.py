@@ -1,5 +1,5 @@
 """Runs the command as `python -m ibcore_cli`."""
 
-from ibcore_cli import main
+from ibcore_cli import run
 
-main()
+run()

@@ -32,7 +32,7 @@ def write(tmp_path, text):
     ],
 )
 def test_a_matrix_is_read_as_people_save_it(tmp_path, text):
-    assert io.read_matrix(write(tmp_path, text)).to_numpy().tolist() == MATRIX
+    assert np.asarray(io.read_matrix(write(tmp_path, text))).tolist() == MATRIX
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,113 @@
+"""Short jobs on one thread, for `gate` and `compare`. They use only public names and no data.
+
+Each function sets a job up and returns it. The job returns its counted `work` and its `loss`,
+where it has them; lower is better for both.
+"""
+
+import numpy as np
+import scipy.sparse
+
+from ibcore import agents, arena, explain, ib, mnk
+
+GAME = mnk.Game(9, 4, 4)
+BETAS = np.linspace(1.2, 7, 15)
+WORKLOADS = {}
+
+
+def workload(make):
+    WORKLOADS[make.__name__] = make
+    return make
+
+
+def meanings(count=200):
+    points = np.random.default_rng(0).uniform(0, 70, (count, 3))
+    closeness = np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / 128)
+    return closeness / closeness.sum(axis=1, keepdims=True) / count
+
+
+def _timed_only(function):
+    def job():
+        function()
+        return {}
+
+    return job
+
+
+def _sweep(pxy, **options):
+    def job():
+        curve = ib.sweep(pxy, betas=BETAS, threads=1, **options)
+        return {"work": curve.iterations.sum(), "loss": curve.cost.mean()}
+
+    return job
+
+
+@workload
+def soft_sweep():
+    return _sweep(meanings())
+
+
+@workload
+def hard_sweep():
+    return _sweep(meanings(300), alpha=0)
+
+
+@workload
+def small_sweeps():
+    joints = np.random.default_rng(0).random((400, 8, 8)) ** 3
+
+    def job():
+        curves = ib.sweep_many(joints, betas=BETAS, threads=1)
+        work = sum(curve.iterations.sum() for curve in curves)
+        return {"work": work, "loss": np.mean([curve.cost for curve in curves])}
+
+    return job
+
+
+@workload
+def sparse_clusters():
+    generator = np.random.default_rng(0)
+    words = generator.integers(60, size=(2000, 20)) + 40 * generator.integers(10, size=(2000, 1))
+    counts = scipy.sparse.csr_array((np.ones(words.size), words.ravel(), 20 * np.arange(2001)))
+    return lambda: {"loss": -ib.cluster(counts, n_clusters=10, threads=1).informativeness}
+
+
+@workload
+def abstractions():
+    rewards = np.random.default_rng(0).normal(size=100_000)
+    return lambda: {"loss": np.log(explain.abstractions(rewards, threads=1)[-1].distortion)}
+
+
+@workload
+def rollouts():
+    return _timed_only(lambda: mnk.rollout_values(GAME.position(), rollouts=500_000, threads=1))
+
+
+def _round_robin(pool, games):
+    def job():
+        evaluations = arena.round_robin(GAME, pool, games=games, threads=1).evaluations
+        return {"work": evaluations} if evaluations else {}
+
+    return job
+
+
+@workload
+def networks():
+    base = agents.pretrained(GAME).with_policy(temperature=0.003)  # so that the cache matters
+    mutants = {str(sd): agents.mutate(base, layer="stem", sd=sd, relative=True) for sd in (0.5, 1)}
+    return _round_robin({"base": base} | mutants, 4000)
+
+
+@workload
+def tree_search():
+    return _round_robin({"tree": agents.MCTSAgent(500), "random": agents.RandomAgent()}, 150)
+
+
+@workload
+def random_games():
+    return _round_robin(dict.fromkeys("ab", agents.RandomAgent()), 4_000_000)
+
+
+@workload
+def ratings():
+    wins, fit = np.random.default_rng(0).poisson(10, (1000, 1000)), arena.rating_model
+    return _timed_only(lambda: fit(wins).elo())
