@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 CYTHON := $(wildcard ibcore_ext/*/*.pyx ibcore_ext/*/*.pxd ibcore_ext/*.pxi ibcore_ext/*/*.pxi)
 CHECKED := build/checked
-PUBLIC := $(addprefix ibcore.,ib embo explain explain.domains mnk agents arena study plot) \
+PUBLIC := $(addprefix ibcore.,ib embo explain mnk agents arena study plot) \
   ibcore_web ibcore_web.study
 NUMBA := $(wildcard ibcore_ext/mnk/*.py)
 

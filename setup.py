@@ -39,8 +39,10 @@ setup(
     ext_modules=cythonize(
         kernels,
         build_dir="build/checked" if CHECKED else "build",
+        quiet=True,
         compiler_directives={
             "language_level": 3,
+            "show_performance_hints": not CHECKED,
             "boundscheck": CHECKED,
             "wraparound": False,
             "initializedcheck": CHECKED,

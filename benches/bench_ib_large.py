@@ -90,10 +90,8 @@ def test_sparse_iteration(race, tmp_path):
 
 
 def test_gap_to_brute_force(race):
-    joints, betas = (
-        [truth.random_joint(seed, 14, 3 + seed % 6) for seed in range(30)],
-        np.geomspace(1.1, 60, 20),
-    )
+    joints = [truth.random_joint(seed, 14, 3 + seed % 6) for seed in range(30)]
+    betas = np.geomspace(1.1, 60, 20)
     ours = race.ours(
         "30 deterministic sweeps of 14 rows",
         lambda: [ib.sweep(p, betas=betas, alpha=0).cost for p in joints],

@@ -113,11 +113,8 @@ def judge(rounds):
     noise = stdtrit(len(logs) - 1, 0.995) * logs.std(ddof=1) / np.sqrt(len(logs))
     is_worse = not rounds[:, 1, 1].mean() <= rounds[:, 0, 1].mean() + MORE_LOSS
     is_slower = logs.mean() - noise > np.log(TOLERANCE)
-    return (
-        np.exp(logs.mean()),
-        np.exp(noise),
-        "WORSE SOLUTION" * is_worse or "SLOWER" * bool(is_slower),
-    )
+    fault = "WORSE SOLUTION" if is_worse else "SLOWER" if is_slower else ""
+    return np.exp(logs.mean()), np.exp(noise), fault
 
 
 def verdicts(folders, names):

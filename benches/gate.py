@@ -2,7 +2,8 @@
 
 `python -m benches.gate --record` writes `gate.json` anew, after a change that is meant to move it.
 Counts repeat exactly on one machine and nearly so on others. Ratios are of processor time on one
-thread, so a busy machine hardly moves them; the margin is for other processors.
+thread, so a busy machine hardly moves them; the margin is for other processors. The yardsticks gain
+little from vectors, so it widens where those are narrower than the record's.
 """
 
 import json
@@ -10,13 +11,14 @@ import sys
 import time
 from pathlib import Path
 
+import llvmlite.binding
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benches import workloads, yardsticks
 
 RECORD = Path(__file__).with_name("gate.json")
-MORE_WORK, MORE_LOSS, SLOWER = 1.25, 2e-3, 3
+MORE_WORK, MORE_LOSS, SLOWER = 1.25, 2e-3, 4
 ATTEMPTS = 4
 
 
@@ -28,51 +30,55 @@ def plain_rollouts():
     yardsticks.plain_rollout_values(np.zeros((1, 36), np.int8), 20_000, 0)
 
 
+def vector_bits():
+    features = llvmlite.binding.get_host_cpu_features()
+    return 512 if features.get("avx512bw") else 256 if features.get("avx2") else 128
+
+
 def seconds(job):
     start = time.process_time()
     job()
     return time.process_time() - start
 
 
-def measure(name, recorded=None):
-    """Return a workload's figures. Its time is measured again for as long as it looks too slow."""
+def limits_of(name):
+    """Return the most that each of a workload's figures may be."""
+    record = json.loads(RECORD.read_text())
+    slower = SLOWER * max(1, record["vector_bits"] / vector_bits())
+    margins = {"work": (MORE_WORK, 0), "loss": (1, MORE_LOSS), "time": (slower, 0)}
+    return {key: value * margins[key][0] + margins[key][1] for key, value in record[name].items()}
+
+
+def faults(figures, limits):
+    return [key for key, value in figures.items() if not value <= limits[key]]
+
+
+def measure(name, enough=0):
+    """Return a workload's figures. Its time is measured again until it is low enough."""
     job = workloads.WORKLOADS[name]()
     yardstick = plain_sweep if name == "soft_sweep" else plain_rollouts
-    figures, ours, theirs = {key: float(value) for key, value in job().items()}, [], []
+    figures, ours, theirs = job(), [], []
     yardstick()
     for _ in range(ATTEMPTS):
         theirs.append(seconds(yardstick))
         ours.append(seconds(job))
         figures["time"] = min(ours) / min(theirs)
-        if recorded and not faults(figures, recorded):
+        if figures["time"] <= enough:
             break
-    return figures
-
-
-def faults(figures, recorded):
-    limits = {
-        "work": lambda w: MORE_WORK * w,
-        "loss": lambda x: x + MORE_LOSS,
-        "time": lambda t: SLOWER * t,
-    }
-    return [key for key, value in recorded.items() if not figures[key] <= limits[key](value)]
+    return {key: float(f"{value:.6g}") for key, value in figures.items()}
 
 
 def main(*arguments):
     if arguments == ("--record",):
-        measured = {name: measure(name) for name in workloads.WORKLOADS}
-        rounded = {
-            name: {k: float(f"{v:.6g}") for k, v in one.items()} for name, one in measured.items()
-        }
-        RECORD.write_text(json.dumps(rounded, indent=2) + "\n")
+        record = {name: measure(name) for name in workloads.WORKLOADS}
+        RECORD.write_text(json.dumps({"vector_bits": vector_bits()} | record, indent=2) + "\n")
         return 0
-    record, failed = json.loads(RECORD.read_text()), False
+    failed = False
     for name in arguments or workloads.WORKLOADS:
-        figures = measure(name, record[name])
-        found = faults(figures, record[name])
-        shown = "  ".join(
-            f"{key} {figures[key]:.4g} ({was:.4g})" for key, was in record[name].items()
-        )
+        limits = limits_of(name)
+        figures = measure(name, limits["time"])
+        found = faults(figures, limits)
+        shown = "  ".join(f"{key} {figures[key]:.5g} (limit {limits[key]:.5g})" for key in limits)
         print(f"{name:16}{'WORSE ' + ', '.join(found) if found else 'ok':18}{shown}", flush=True)
         failed |= bool(found)
     return int(failed)

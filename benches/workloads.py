@@ -92,9 +92,9 @@ def _round_robin(pool, games):
 
 @workload
 def networks():
-    base = agents.pretrained(GAME).with_policy(temperature=0.003)  # so that the cache matters
+    base = agents.pretrained(GAME).with_policy(temperature=0.001)  # so that the cache matters
     mutants = {str(sd): agents.mutate(base, layer="stem", sd=sd, relative=True) for sd in (0.5, 1)}
-    return _round_robin({"base": base} | mutants, 4000)
+    return _round_robin({"base": base} | mutants, 10_000)
 
 
 @workload

@@ -1,23 +1,100 @@
+"""Runs the manual: each page's Python in order, then its `ibcore` commands."""
+
 import re
 import runpy
+import shlex
+import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+import torch
+
+from ibcore import agents, mnk
+from tests.web.simulated import Participant, Server
 
 ROOT = Path(__file__).parents[1]
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if "```python" in page.read_text()
-]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MY_NETS = "import torch\ndef build(): return torch.nn.Conv2d(2, 1, 3, padding=1)"
+SHORTER = {"train": ["--steps=50"], "rank": ["--max-games=600"]}
+
+
+def snippets(page, language):
+    return "\n".join(re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S))
+
+
+def commands(page):
+    return re.findall("^ibcore (.*)", snippets(page, "sh"), re.M)
+
+
+def pages_with(content):
+    chosen = [page for page in PAGES if content(page)]
+    return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
+
+
+@pages_with(lambda page: snippets(page, "python"))
+def test_the_python_of_a_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(snippets(page, "python"), names)
+    assert len(names) > 2
+
+
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch):
+    """The files that the commands suppose their reader to have."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+    generator, base = np.random.default_rng(0), agents.pretrained(mnk.Game(9, 4, 4))
+
+    def table(columns, rows=60):
+        return pd.DataFrame(generator.integers(1, 9, (rows, len(columns))), columns=columns)
+
+    table(["a", "b", "c"], 6).to_csv("counts.csv", index=False)
+    table(["a", "b", "c"], 6).to_excel("counts.xlsx", index=False)
+    table(["stimulus", "response", "session"]).to_csv("samples.csv", index=False)
+    table(["x", "reward", "visits"]).to_csv("rewards.csv", index=False)
+    table(["participant", "complexity", "distortion", "workload"]).to_csv("trials.csv", index=False)
+    Path("rankings.csv").write_text("participant,a,b,c\n1,1,2,3\n2,2,1,3\n")
+    Path("games.csv").write_text("participant,agent,opponent,winner\n1,a,b,b\n2,a,c,a\n")
+    Path("events.csv").write_text("participant,seconds,shown\n1,9,groups\n2,5,on-board\n")
+    Path("my_nets.py").write_text(MY_NETS)
+    for number, sd in enumerate((0, 0.5, 1, 1.5, 3, 30), 1):
+        mutant = agents.mutate(base, layer="stem", sd=sd, relative=True)
+        torch.save({k: torch.tensor(w) for k, w in mutant.weights.items()}, f"agent{number}.pth")
+        if name := {1: "new", 4: "best", 6: "old"}.get(number):
+            mutant.save(f"runs/{name}.safetensors")
+            torch.save(torch.nn.Conv2d(2, 1, 3).state_dict(), f"runs/{name}.pt")
+
+
+@pages_with(commands)
+@pytest.mark.usefixtures("readers_files")
+def test_the_commands_of_a_page_run(page, run, request):
+    for command in commands(page):
+        words = []
+        for word in shlex.split(command, comments=True):
+            if word.startswith("tcp://"):
+                word = request.getfixturevalue("cluster").scheduler.address
+            elif word.startswith("cnum-"):
+                word = str(request.getfixturevalue("data") / "colour" / word)
+            words += (
+                sorted(map(str, Path().glob(word))) if re.match(r"[\w/]+[*?]", word) else [word]
+            )
+        if words[:2] == ["study", "serve"]:
+            with Server(words[2]) as server:
+                assert Participant(server).go_to()["kind"] == "done"
+        else:
+            assert any(run(*words, *SHORTER.get(words[0], []))), command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_snippets_of_a_page_run_in_order(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S)), names)
-    assert len(names) > 2
+def test_the_links_of_a_page_lead_somewhere(page):
+    for target, section in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
+        assert (page.parent / target).is_file()
+        if section:
+            headings = re.findall("^#+ (.*)", (page.parent / target).read_text(), re.M)
+            assert section in [heading.lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize(

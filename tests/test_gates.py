@@ -1,7 +1,5 @@
 """The benchmark gates, on counted work and made-up times. Nothing here depends on a clock."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -11,18 +9,16 @@ from benches import compare, gate, workloads
 @pytest.mark.parametrize(
     ("name", "target", "value", "fault"),
     [
-        ("networks", "ibcore.agents._loop.CACHE_BYTES", 5000, "work"),
+        ("networks", "ibcore.arena._blocks._MOST_PLIES", 36 * 300, "work"),
         ("soft_sweep", "ibcore.ib._solver.BITS", 1e3, "work"),
         ("soft_sweep", "ibcore.ib._solver.BITS", 1e-5, "loss"),
     ],
 )
 def test_the_gate_catches_planted_waste(monkeypatch, name, target, value, fault):
-    recorded = json.loads(gate.RECORD.read_text())[name]
-    del recorded["time"]
-    job = workloads.WORKLOADS[name]()
-    assert gate.faults(job(), recorded) == []
+    job, limits = workloads.WORKLOADS[name](), gate.limits_of(name)
+    assert gate.faults(job(), limits) == []
     monkeypatch.setattr(target, value)
-    assert gate.faults(job(), recorded) == [fault]
+    assert gate.faults(job(), limits) == [fault]
 
 
 @pytest.mark.parametrize(
@@ -36,9 +32,7 @@ def test_the_gate_catches_planted_waste(monkeypatch, name, target, value, fault)
 )
 def test_a_comparison_tells_a_slowdown_from_noise(slowdown, noise, loss, fault):
     rounds = np.zeros((compare.ROUNDS, 2, 2))
-    rounds[:, :, 0] = np.random.default_rng(0).lognormal(0, noise, (compare.ROUNDS, 2)) * [
-        1,
-        slowdown,
-    ]
+    rounds[:, :, 0] = np.random.default_rng(0).lognormal(0, noise, (compare.ROUNDS, 2))
+    rounds[:, 1, 0] *= slowdown
     rounds[:, 1, 1] = loss
     assert compare.judge(rounds)[2] == fault

@@ -80,9 +80,8 @@ def extra(module: str, purpose: str, name: str | None = None) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f'{purpose} needs {module}: in a clone of ibcore, run pip install ".[{name or module}]"'
-        ) from error
+        advice = f'in a clone of ibcore, run pip install ".[{name or module}]"'
+        raise ModuleNotFoundError(f"{purpose} needs {error.name}: {advice}") from error
 
 
 def device(value: Any, is_local: bool = True) -> str:

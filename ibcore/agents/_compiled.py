@@ -40,17 +40,7 @@ class CompiledNetwork:
                 else (-1, 0)
             )
             span = len(pixels) - 1, len(pixels) - 1 + len(counts)
-            rows.append(
-                (
-                    used,
-                    grouped[0].size,
-                    outputs,
-                    *span,
-                    places[-1],
-                    *addend,
-                    spec.relu,
-                )
-            )
+            rows.append((used, grouped[0].size, outputs, *span, places[-1], *addend, spec.relu))
             weights.append(grouped)
             used += grouped.size
             pixels.extend(pixels[-1] + counts.cumsum())
@@ -109,11 +99,8 @@ def _links(
     """Return the output's size, its (pixel, tap, length) runs, and each pixel's number of runs."""
     (rows, columns), (height, width) = size, kernel
     if pools:
-        return (
-            (1, 1),
-            np.array([(pixel, 0, 1) for pixel in range(rows * columns)]),
-            np.array([rows * columns]),
-        )
+        pixels = rows * columns
+        return (1, 1), np.array([(pixel, 0, 1) for pixel in range(pixels)]), np.array([pixels])
     tops = range(-padding, rows + padding - height + 1, stride)
     lefts = range(-padding, columns + padding - width + 1, stride)
     runs, counts = [], []

@@ -22,13 +22,12 @@ class _CustomAgent(ScoringAgent):
     """Takes planes (N, 2, rows, columns) to outcomes, or to one score a square."""
 
     def __init__(self, game: Game, temperature: float | None, illegal_moves: str) -> None:
-        self.has_outcomes = (
-            self._results(require_game(game).position()[[0, 0]], "cpu", 1).shape[1] == 3
-        )
+        empty_boards = require_game(game).position()[[0, 0]]
+        self.has_outcomes = self._results(empty_boards, "cpu", 1).shape[1] == 3
         # Scores of an unknown scale have only one policy that does not depend on it.
-        super().__init__(
-            game, 0 if temperature is None and not self.has_outcomes else temperature, illegal_moves
-        )
+        if temperature is None and not self.has_outcomes:
+            temperature = 0
+        super().__init__(game, temperature, illegal_moves)
 
     def _behaviour(self) -> NDArray[np.float32]:
         """Return its answers on some positions, which stand in for what its code could read."""
@@ -47,10 +46,8 @@ class _CustomAgent(ScoringAgent):
         self, positions: Positions, device: str, threads: int | None
     ) -> NDArray[np.float32]:
         """Return (positions, 1 or 3, rows, columns)."""
-        result, game = (
-            np.asarray(self._apply(positions, device, threads), np.float32),
-            positions.game,
-        )
+        result = np.asarray(self._apply(positions, device, threads), np.float32)
+        game = positions.game
         board, each = (game.rows, game.columns), result.shape[1:]
         channels = {
             shape: count

@@ -79,10 +79,8 @@ def games_between(
     device: str = "cpu",
 ) -> Records:
     """Play a game from the empty board for each row of seats."""
-    starts, streams = (
-        game.position()[np.zeros(len(seats), int)],
-        generator.integers(2**63, size=len(seats)),
-    )
+    starts = game.position()[np.zeros(len(seats), int)]
+    streams = generator.integers(2**63, size=len(seats))
     return play(starts, players, seats, streams, device=device)
 
 

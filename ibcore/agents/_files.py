@@ -68,10 +68,8 @@ def game_of(path: FilePath) -> Game | None:
 
 def pretrained(game: Game) -> NetworkAgent:
     """Return the agent that comes with ibcore, for 9,4,4. Its `recipe` says how it was trained."""
-    file = (
-        resources.files("ibcore.agents")
-        / f"pretrained-{str(require_game(game)).replace(',', '-')}.safetensors"
-    )
+    sizes = str(require_game(game)).replace(",", "-")
+    file = resources.files("ibcore.agents") / f"pretrained-{sizes}.safetensors"
     if not file.is_file():
         raise ValueError(
             f"only 9,4,4 has a pretrained agent: make one for {game} with agents.train"

@@ -44,10 +44,8 @@ def _against_random(
     it.
     """
     gumbel = 20 * (0.1 / 20) ** done
-    players, game = (
-        [agent.with_policy(temperature=math.hypot(1, gumbel) / 100), RandomAgent()],
-        agent.game,
-    )
+    players = [agent.with_policy(temperature=math.hypot(1, gumbel) / 100), RandomAgent()]
+    game = agent.game
     seats = np.resize([[0, 1], [1, 0]], (-(-size // game.k), 2))
     records = _dataset.games_between(game, players, seats, generator, device)
     which, plies = np.nonzero((records.moves >= 0) & (seats[:, np.arange(game.squares) % 2] == 0))

@@ -66,9 +66,8 @@ class Trainer:
             order = generator.permutation(len(data.targets))
             planes = _torch.as_planes(recipe.architecture, data.positions[order])
             targets = data.targets[order].reshape(len(order), -1)
-            return torch.from_numpy(planes).to(self._device), torch.from_numpy(targets).to(
-                self._device
-            )
+            sent = functools.partial(torch.as_tensor, device=self._device)
+            return sent(planes), sent(targets)
 
         data, summed = list(runner.map(examples, range(shards))), 0.0
         with serial_torch():

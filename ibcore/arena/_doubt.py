@@ -69,10 +69,8 @@ def settle(
             found := ~is_settled & (z > -ndtri(chance / (2 * open_pairs)))
         ).any():
             is_settled |= found
-        above[first, second], above[second, first] = (
-            is_settled & (leads > 0),
-            is_settled & (leads < 0),
-        )
+        above[first, second] = is_settled & (leads > 0)
+        above[second, first] = is_settled & (leads < 0)
 
         in_doubt = np.isin(np.arange(size), pairs[~is_settled])
         if not in_doubt.any() or (left := budget - couples.sum()) <= 0:
@@ -80,9 +78,8 @@ def settle(
         wanted = allocate(State(pairs, couples, spreads, variances, in_doubt))
         more = np.maximum(np.ceil(wanted).astype(np.int64) - couples, 0)
         if more.sum() > left:
-            more = np.diff(np.round(more.cumsum() * (left / more.sum())), prepend=0).astype(
-                np.int64
-            )
+            running = np.round(more.cumsum() * (left / more.sum())).astype(np.int64)
+            more = np.diff(running, prepend=0)
         couples = couples + more
     return above
 

@@ -48,13 +48,11 @@ class LadderSearch:
         device: str,
         runner: Runner,
     ) -> None:
-        self._base, self._gap, self._seed, self._device, self._runner = (
-            base,
-            gap,
-            seed,
-            device,
-            runner,
-        )
+        self._base = base
+        self._gap = gap
+        self._seed = seed
+        self._device = device
+        self._runner = runner
         self._generator = seeds.generator(seed, "ladder")
         self._layers = itertools.cycle(self._generator.permutation(list(layers)).tolist())
         self._agents = {Mutation(): base}
@@ -126,10 +124,8 @@ class LadderSearch:
         wanted = games * expit(leads / _bradley_terry.ELO).sum()
         for _ in range(_BISECTIONS):
             is_too_strong = self._play([found, *others], pairs, games)[0].sum() > wanted
-            found, reach = (
-                found._replace(octave=found.octave + (reach if is_too_strong else -reach)),
-                reach / 2,
-            )
+            found = found._replace(octave=found.octave + (reach if is_too_strong else -reach))
+            reach = reach / 2
         return found
 
     def _play(

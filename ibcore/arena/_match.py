@@ -130,10 +130,8 @@ def gate(
     pool, _ = two_sides(game, new, against)
     if len(new) != 1:
         raise ValueError(f"new must hold one agent, not {len(new)}")
-    margin, rate = (
-        checks.real("margin", margin, 0.1, MAX_ELO),
-        _error_rate("error_rate", error_rate),
-    )
+    margin = checks.real("margin", margin, 0.1, MAX_ELO)
+    rate = _error_rate("error_rate", error_rate)
     options = openings, seed, store, device, threads, executor, progress
     return _run(game, pool, Test(-margin, 0, rate, rate / len(against)), max_games, options)
 

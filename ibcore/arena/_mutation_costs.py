@@ -35,10 +35,8 @@ def mutation_costs(
     import pandas as pd
 
     layers, sds = list(agents.hidden_layers(base) if layers is None else layers), list(sds)
-    games, repeats = (
-        checks.integer("games", games, 1, MAX_GAMES),
-        checks.integer("repeats", repeats, 1, 1000),
-    )
+    games = checks.integer("games", games, 1, MAX_GAMES)
+    repeats = checks.integer("repeats", repeats, 1, 1000)
     if not (layers and sds):
         raise ValueError("layers and sds must each hold at least one value")
     rows = []

@@ -199,10 +199,8 @@ class Store:
         ):
             start, winners, lengths, moves = rows[0]
             offsets = [0, *np.frombuffer(lengths, dtype).cumsum().tolist()]
-            squares, seats_won = (
-                np.frombuffer(moves, dtype),
-                np.frombuffer(winners, np.int8).tolist(),
-            )
+            squares = np.frombuffer(moves, dtype)
+            seats_won = np.frombuffer(winners, np.int8).tolist()
             for at in range(number - start, len(seats_won)):
                 players, fingerprints = seats[(start + at) % 2]
                 played = squares[offsets[at] : offsets[at + 1]].tolist()

@@ -28,19 +28,13 @@ class Abstraction:
         self, source: Rewards, rewards: NDArray[np.float64], grouping: Grouping, moments: Moments
     ) -> None:
         order = moments.means.argsort(kind="stable")
-        self._source, self._grouping = (
-            source,
-            grouping._replace(groups=order.argsort()[grouping.groups]),
-        )
-        self.values, self.shares = (
-            checks.frozen(moments.means[order]),
-            checks.frozen(moments.shares[order]),
-        )
-        self.rewards, self.complexity, self.distortion = (
-            rewards,
-            moments.complexity,
-            moments.distortion,
-        )
+        self._source = source
+        self._grouping = grouping._replace(groups=order.argsort()[grouping.groups])
+        self.values = checks.frozen(moments.means[order])
+        self.shares = checks.frozen(moments.shares[order])
+        self.rewards = rewards
+        self.complexity = moments.complexity
+        self.distortion = moments.distortion
 
     @property
     def n_groups(self) -> int:

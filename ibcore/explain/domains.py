@@ -87,10 +87,8 @@ class Palette:
         array = np.asarray(values, np.float64)
         if array.shape[:1] != (len(self.chips),):
             raise ValueError(f"values must have one entry for each of the {len(self.chips)} chips")
-        chips, chart = (
-            self.chips[self.shown],
-            np.full((len(_ROWS), (_HUES + 2) // 3 + 1, *array.shape[1:]), np.nan),
-        )
+        chips = self.chips[self.shown]
+        chart = np.full((len(_ROWS), (_HUES + 2) // 3 + 1, *array.shape[1:]), np.nan)
         chart[chips["row"], (chips["hue"] + 2) // 3] = array[self.shown]
         return chart
 

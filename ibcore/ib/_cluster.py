@@ -41,9 +41,8 @@ def cluster(
     cluster, so there may be fewer than asked for. Its `beta` is infinite and its `cost` is -I(T;Y).
     """
     joint, starts = as_joint(pxy), checks.integer("starts", starts, 1, 10_000)
-    settings = Settings(
-        0, checks.integer("n_clusters", n_clusters, 1), seed, None, max_iterations
-    ).checked()
+    n_clusters = checks.integer("n_clusters", n_clusters, 1)
+    settings = Settings(0, n_clusters, seed, None, max_iterations).checked()
     fine = Solver(joint._rows, settings._replace(tolerance=0), 1)
     with Runner(
         threads, executor=executor, progress=progress, label="Starts", total=starts + 1
@@ -66,12 +65,8 @@ def _from_start(solver: Solver, number: int) -> Points:
     if number == 0 and solver.fits_identity:
         return solver.solve(Chain(_INFINITE_BETA))
     labels = np.arange(solver.rows.count, dtype=np.intc) % solver.limit
-    return solver.solve(
-        Chain(
-            _INFINITE_BETA,
-            seeds.generator(solver.settings.seed, "start", number).permutation(labels),
-        )
-    )
+    generator = seeds.generator(solver.settings.seed, "start", number)
+    return solver.solve(Chain(_INFINITE_BETA, generator.permutation(labels)))
 
 
 def linkage(pxy: Any, *, progress: Progress = False) -> NDArray[np.float64]:

@@ -76,11 +76,9 @@ def _curve(arrays: Mapping[str, NDArray], prefix: str, settings: Settings) -> Cu
 
     mass, values, starts, columns = (vector(name, dtype) for name, dtype in _ROW_ARRAYS.items())
     (count, width), lengths = vector("shape", int).tolist(), np.diff(starts)
-    px, groups, beta = (
-        vector("px", np.float64),
-        vector("groups", np.intc),
-        vector("beta", np.float64),
-    )
+    px = vector("px", np.float64)
+    groups = vector("groups", np.intc)
+    beta = vector("beta", np.float64)
     sources = [arrays[f"{prefix}source {place}"] for place in range(len(beta))]
     is_sparse = len(values) < len(mass) * width
     if not (

@@ -1,5 +1,6 @@
 """The one reader of users' tables: .npy, .npz, .xlsx, and CSV or TSV as people save them."""
 
+from ibcore._core.checks import extra as import_extra
 from ibcore._core.files import atomic_write
 from ibcore.io._matrix import LABELS, read_matrix
 from ibcore.io._tables import find_column, has_named_columns, naming, read_columns, to_numbers
@@ -18,6 +19,7 @@ __all__ = [
     "check_table_format",
     "find_column",
     "has_named_columns",
+    "import_extra",
     "naming",
     "read_columns",
     "read_matrix",

@@ -79,9 +79,7 @@ class TableFile:
             frame = pd.read_csv(
                 file,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
-                names=range(
-                    len(layout.first_row) + 1
-                ),  # the spare one shows a row that is too long
+                names=range(len(layout.first_row) + 1),  # the spare one shows too long a row
                 skiprows=start,
                 decimal=layout.decimal,
                 thousands=layout.thousands,

@@ -120,10 +120,8 @@ def tradeoff(ladders: Ladder | Mapping[str, Ladder], *, ax: Axes | None = None) 
 
 
 def _heat_map(ax: Axes, values: NDArray, scale: Normalize) -> AxesImage:
-    (rows, columns), (down, across) = (
-        values.shape,
-        (-(-side // _MOST_PIXELS) for side in values.shape),
-    )
+    rows, columns = values.shape
+    down, across = (-(-side // _MOST_PIXELS) for side in values.shape)
     image = ax.imshow(
         values[::down, ::across],
         _MAP,

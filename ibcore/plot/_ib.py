@@ -23,11 +23,9 @@ def information_plane(
     """
     figure, ax = _style.axes(ax, 6.4, 4.4)
     order = np.argsort(curve.beta)
-    across, up, ceiling = (
-        curve.complexity[order],
-        curve.informativeness[order],
-        curve.joint.information,
-    )
+    across = curve.complexity[order]
+    up = curve.informativeness[order]
+    ceiling = curve.joint.information
     width = 1.04 * max(across.max(), ceiling, 1e-9)
     ax.plot([0, ceiling, width], [0, ceiling, ceiling], ":", color=_style.GREY, label="Upper bound")
     name = "IB" if curve.alpha == 1 else f"IB at alpha {curve.alpha:g}"

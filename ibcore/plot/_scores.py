@@ -63,11 +63,9 @@ def scores_best_to_worst(
     figure, ax = _style.axes(ax, 7.5, 4)
     order, places = np.argsort(-seen.scores), np.arange(1, replay.game.squares + 1)
     for row, squares in enumerate(order):
-        age, scores, taken = (
-            len(order) - 1 - row,
-            seen.scores[row, squares],
-            seen.occupied[row, squares],
-        )
+        age = len(order) - 1 - row
+        scores = seen.scores[row, squares]
+        taken = seen.occupied[row, squares]
         colour = str(0.88 - 0.6 * 0.7 ** (age - 1)) if age else seen.colour
         label = {0: f"Move {seen.plies[row] + 1}", 1: "Earlier"}.get(age)
         ax.scatter(

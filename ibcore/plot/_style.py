@@ -13,14 +13,12 @@ from numpy.typing import ArrayLike
 from ibcore._core.files import FilePath, atomic_write
 
 # From Okabe and Ito's palette.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
 SERIES = BLUE, RED, GREEN, ORANGE, PURPLE, SKY
 GREY = "#777777"
 DIVERGING = "RdBu"

@@ -97,10 +97,8 @@ class RankingStudy:
         groups = table.groupby(table[by].fillna(_ranking.NONE))
         count, loss = groups.size(), groups["loss"].mean()
         reach = stdtrit(count - 1, 0.975) * groups["loss"].sem()
-        low, high = (
-            (loss - reach).clip(lower=0),
-            (loss + reach).clip(upper=len(self.truth) ** 2 // 2),
-        )
+        low = (loss - reach).clip(lower=0)
+        high = (loss + reach).clip(upper=len(self.truth) ** 2 // 2)
         columns = {"participants": count, "loss": loss, "low": low, "high": high}
         return pd.DataFrame(columns | {"pigeonhole": groups["pigeonhole"].mean()})
 

@@ -139,7 +139,7 @@ cdef class Search:
         return 0
 
     cdef double _pass(self, double price, bint may_open, double margin) except -1 nogil:
-        """Move each row last seen within `margin` of moving to its best cluster; return the gain."""
+        """Move each row last within `margin` of moving to its best cluster; return the gain."""
         cdef Py_ssize_t x
         cdef double gain = 0
         self.passes += 1
@@ -152,7 +152,8 @@ cdef class Search:
 
     cdef double _visit(self, Py_ssize_t x, double price, bint may_open) noexcept nogil:
         cdef Row row = self.rows.row(x)
-        cdef Py_ssize_t own = self.partition.labels[x], best = own, count = self.partition.clusters, t
+        cdef Py_ssize_t own = self.partition.labels[x], best = own, t
+        cdef Py_ssize_t count = self.partition.clusters
         cdef float* estimates = self.partition.estimates.data()
         cdef double error = self.partition.screen(row, price, count)
         cdef double staying = self.partition.staying(row, own, price, False), lowest, cost

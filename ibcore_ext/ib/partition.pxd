@@ -26,5 +26,7 @@ cdef class Partition:
     cdef double alone(self, Row row, double price) noexcept nogil
     cdef Figures measure(self) noexcept nogil
     cdef void _add(self, Row row, Py_ssize_t cluster, double sign) noexcept nogil
-    cdef void _refresh(self, Py_ssize_t cluster, const int* columns, Py_ssize_t length) noexcept nogil
+    cdef void _refresh(
+        self, Py_ssize_t cluster, const int* columns, Py_ssize_t length
+    ) noexcept nogil
     cdef void _close(self, Py_ssize_t cluster, Py_ssize_t into) noexcept nogil

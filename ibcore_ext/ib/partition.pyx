@@ -1,8 +1,8 @@
 """A hard clustering of rows, and what it costs to move one.
 
 The objective is H(Y|T) + price H(T), with price = 1 / beta. With f(n) = n log n, a cluster of mass
-m and table row n(y) adds (1 - price) f(m) - sum_y f(n(y)) to it. The cost of joining a row of mass w
-and distribution c to a cluster is given per unit of w, by
+m and table row n(y) adds (1 - price) f(m) - sum_y f(n(y)) to it. The cost of joining a row of mass
+w and distribution c to a cluster is given per unit of w, by
 
     (f(n + w c) - f(n)) / w = c log n + (n / w + c) log1p(w c / n),
 
@@ -129,7 +129,9 @@ cdef class Partition:
                 entries[row.columns[i]] + sign * row.mass * row.values[i], <double>0
             )
 
-    cdef void _refresh(self, Py_ssize_t cluster, const int* columns, Py_ssize_t length) noexcept nogil:
+    cdef void _refresh(
+        self, Py_ssize_t cluster, const int* columns, Py_ssize_t length
+    ) noexcept nogil:
         """Copy some entries of a cluster, and its mass, to the float32 tables."""
         cdef Py_ssize_t i, at = self.width * self.stride + cluster
         cdef float* entries = <float*>self.gathered.data()
@@ -188,7 +190,9 @@ cdef inline real _increase(real n, real log_n, real c, real w, real inverse_w) n
     return c * log_n + (n * inverse_w + c) * log1p_of(<real>(w * c / n))
 
 
-cdef wide_double _screen(Partition self, Row row, float mass_factor, Py_ssize_t count) noexcept nogil:
+cdef wide_double _screen(
+    Partition self, Row row, float mass_factor, Py_ssize_t count
+) noexcept nogil:
     """Fill `estimates`, and return the share of the row that was skipped."""
     cdef float* estimates = self.estimates.data()
     cdef const float* n = &self.narrow[self.width * self.stride]

@@ -22,7 +22,9 @@ cdef inline void report(double* row, Figures figures, double beta, bint converge
 
 
 cdef void settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept nogil
-cdef Figures measure(Rows rows, const double* table, Py_ssize_t clusters, double spread) noexcept nogil
+cdef Figures measure(
+    Rows rows, const double* table, Py_ssize_t clusters, double spread
+) noexcept nogil
 cdef double residual(const double* table, const double* image, Py_ssize_t clusters,
                      Py_ssize_t width, double beta) noexcept nogil
 cdef double agreement(const double* table, const double* image, const double* last,

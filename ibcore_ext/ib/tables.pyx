@@ -28,7 +28,9 @@ cdef wide _settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept 
             table[i] = larger(table[i], least)
 
 
-cdef Figures measure(Rows rows, const double* table, Py_ssize_t clusters, double spread) noexcept nogil:
+cdef Figures measure(
+    Rows rows, const double* table, Py_ssize_t clusters, double spread
+) noexcept nogil:
     """Return the figures of the encoder whose table this is and whose H(T|X) is `spread`."""
     cdef double entropy = 0, complexity, informativeness
     cdef Py_ssize_t t

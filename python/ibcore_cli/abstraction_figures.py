@@ -17,11 +17,9 @@ _GRID_SIZES, _COLOUR_SIZES = (2, 3, 5), (2, 4, 8)  # low, medium and high comple
 
 def draw_all(palette: domains.Palette) -> Iterator[tuple[int, Figure, pd.DataFrame]]:
     """Yield each figure's number, its picture and its numbers."""
-    manhattan, random, (y, x) = (
-        domains.manhattan_grid(),
-        domains.random_grid(),
-        domains.coordinates(),
-    )
+    manhattan = domains.manhattan_grid()
+    random = domains.random_grid()
+    y, x = domains.coordinates()
     axes = {"x": _ladder(x, 0.5), "y": _ladder(y, 0.5)}
     on_manhattan = _scored({"Reward": _ladder(manhattan, 0.2)} | axes, manhattan)
     on_random = _scored({"Reward": _ladder(random, 0.2)} | axes, random)

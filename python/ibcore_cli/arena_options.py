@@ -59,13 +59,8 @@ def playing(
     options.check_outputs([*pool.files(agents), Path(openings)], None, store, *outputs)
     starts = parse_openings(openings)
     with options.executor(scheduler) as executor:
-        progress = terminal.show_progress()
-        yield {
-            "openings": starts,
-            "store": store,
-            "executor": executor,
-            "progress": progress,
-        } | others
+        shown = terminal.show_progress()
+        yield others | {"openings": starts, "store": store, "executor": executor, "progress": shown}
 
 
 def parse_openings(text: str) -> str | int | list[list[int]]:

@@ -114,9 +114,8 @@ def _read(
             frame = frame.rename(columns={frame.columns[place]: name})
     # Rows are known by their number in the file only if nothing else describes them.
     has_features = frame.shape[1] > len({column, weight, group_by} - {None})
-    return frame.drop(columns="", errors="ignore").rename_axis(
-        None if has_features else "row"
-    ), column
+    frame = frame.drop(columns="", errors="ignore")
+    return frame.rename_axis(None if has_features else "row"), column
 
 
 def _readable(groups: "pd.DataFrame") -> "pd.DataFrame":

@@ -23,9 +23,7 @@ def mutate(
         typer.Option(help="A layer to mutate; repeat for more.", show_default="all but the last"),
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the agents.")] = Path("ibcore-mutants"),
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace agents in that folder.")
-    ] = False,
+    overwrite: options.Overwrite = False,
     costs: Annotated[
         Path | None, typer.Option(help="Also draw what noise costs in each layer.")
     ] = None,
@@ -45,9 +43,8 @@ def mutate(
     if len(bases) > 1:
         raise ValueError(f"{agent} names {len(bases)} agents: give one to mutate")
     options.check_outputs(pool.files([agent]), costs)
-    options.check_outputs(
-        pool.files([agent]), figure, costs, *(earlier := sorted(out.glob("*.safetensors")))
-    )
+    earlier = sorted(out.glob("*.safetensors"))
+    options.check_outputs(pool.files([agent]), figure, costs, *earlier)
     options.check_new(earlier, overwrite)
     shared: dict[str, Any] = {"layers": layer, "seed": seed, "device": device, "threads": threads}
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the verdict is printed
@@ -66,11 +63,8 @@ def mutate(
     terminal.remark(f"Wrote {count} agents to {out}")
     terminal.save_figure(figure, "mutant_ladder", ladder)
     if costs:
-        terminal.save_figure(
-            costs,
-            "mutation_costs",
-            arena.mutation_costs(bases[0], progress=terminal.show_progress(), **shared),
-        )
+        table = arena.mutation_costs(bases[0], progress=terminal.show_progress(), **shared)
+        terminal.save_figure(costs, "mutation_costs", table)
     if not ladder.confirmed:
         raise typer.Exit(1)
 

@@ -1,12 +1,10 @@
 """Options that several commands share."""
 
-import importlib
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -50,6 +48,7 @@ Scheduler = Annotated[
 StoredTournament = Annotated[
     int | None, typer.Option(help="Its number in the store.", show_default="the last played in")
 ]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is already there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 FigurePath = Annotated[Path | None, typer.Option(help="Write a figure: .png, .svg or .pdf.")]
 
@@ -105,20 +104,14 @@ def check_tables(*paths: Path | None) -> None:
         io.check_table_format(path)
 
 
-def extra(module: str, name: str) -> ModuleType:
-    """Import a module that needs an extra, or say which."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        advice = f'in a clone of ibcore, run pip install ".[{name}]"'
-        raise ModuleNotFoundError(f"this needs {error.name}: {advice}") from error
-
-
 @contextmanager
 def executor(scheduler: str | None) -> Iterator["Executor | None"]:
     """Yield the executor of the Dask cluster at `--scheduler`, if there is one."""
     if scheduler is None:
         yield None
         return
-    with extra("distributed", "dask").Client(scheduler, timeout=10, set_as_default=False) as client:
+    from ibcore import io
+
+    distributed = io.import_extra("distributed", "--scheduler", "dask")
+    with distributed.Client(scheduler, timeout=10, set_as_default=False) as client:
         yield client.get_executor()

@@ -49,16 +49,12 @@ def load(
         if name in pool:
             raise ValueError(f"{name} is given twice: name each agent once")
         if not maker:
-            pool[name] = agents.load(str(path), game, **policy)
+            made = agents.load(str(path), game)
+        elif _BUILT_IN.fullmatch(maker):
+            made = _built_in(maker, game)
         else:
-            made = (
-                _built_in(maker, game)
-                if _BUILT_IN.fullmatch(maker)
-                else _from_factory(maker, path, game)
-            )
-            pool[name] = (
-                made.with_policy(**policy) if isinstance(made, agents.ScoringAgent) else made
-            )
+            made = _from_factory(maker, path, game)
+        pool[name] = made.with_policy(**policy) if isinstance(made, agents.ScoringAgent) else made
     return game, pool
 
 
@@ -105,12 +101,10 @@ def _built_in(text: str, game: "Game") -> "Agent":
     kind, _, budget = text.partition(":")
     if kind == "pretrained":
         return agents.pretrained(game)
-    make = {
-        "random": agents.RandomAgent,
-        "rollouts": agents.RolloutAgent,
-        "mcts": agents.MCTSAgent,
-    }[kind]
-    return make(*[int(budget)] if budget else [])
+    if kind == "random":
+        return agents.RandomAgent()
+    make = agents.RolloutAgent if kind == "rollouts" else agents.MCTSAgent
+    return make(int(budget)) if budget else make()
 
 
 def _from_factory(name: str, checkpoint: Path | None, game: "Game") -> "Agent":

@@ -48,9 +48,8 @@ def rollouts(
 def show(position: "Positions", values: "NDArray", rollouts: int) -> None:
     """Print the board with each move's value, then the best moves."""
     game, board, scores = position.game, position.boards[0].ravel(), (values[0] - values[1]).ravel()
-    best = [square for square in (-scores).argsort(kind="stable") if not board[square]][
-        :_BEST_SHOWN
-    ]
+    order = (-scores).argsort(kind="stable")
+    best = order[board[order] == 0][:_BEST_SHOWN]
     cells = [
         Text(
             ".XO"[stone] if stone else f"{score:+.2f}", "bold reverse" if square == best[0] else ""

@@ -114,7 +114,7 @@ def export(
         Path | None, typer.Option(help="The folder.", show_default="FILE-tables, here")
     ] = None,
     kind: Annotated[str, typer.Option("--format", help="csv or parquet.")] = "csv",
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier tables.")] = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write all the answers as tables."""
     from ibcore import io
@@ -148,7 +148,9 @@ def delete(
 
 
 def _web() -> ModuleType:
-    return options.extra("ibcore_web.study", "study")
+    from ibcore import io
+
+    return io.import_extra("ibcore_web.study", "A study", "study")
 
 
 def _database(file: Path) -> Path:

@@ -7,7 +7,6 @@ import typer
 
 from ibcore_cli import options, terminal
 
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")]
 _TEST_GAMES = 4000
 
 
@@ -20,7 +19,7 @@ def train(
     steps: Annotated[
         int | None, typer.Option(help="Batches to learn from.", show_default="the recipe's")
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
     device: options.Device = "cpu",
     threads: options.Threads = None,
@@ -67,7 +66,7 @@ def dataset(
     game: options.Board = options.PAPER_GAME,
     positions: Annotated[int, typer.Option(help="How many.")] = 100_000,
     rollouts: Annotated[int, typer.Option(help="Random games after each move.")] = 128,
-    overwrite: Overwrite = False,
+    overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:

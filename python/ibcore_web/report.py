@@ -78,13 +78,9 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     def text(cell: Any) -> str:
         if pd.isna(cell):
             return ""
-        return (
-            f"{cell:,.0f}"
-            if isinstance(cell, float) and abs(cell) >= 1000
-            else f"{cell:.3g}"
-            if isinstance(cell, float)
-            else str(cell)
-        )
+        if isinstance(cell, float):
+            return format(cell, ",.0f" if abs(cell) >= 1000 else ".3g")
+        return str(cell)
 
     return table.reset_index().rename_axis(columns=None).astype(object).map(text)
 

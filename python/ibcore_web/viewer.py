@@ -6,14 +6,15 @@ import json
 import os
 from collections.abc import Collection, Sequence
 from importlib import resources
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from ibcore import io
 from ibcore.arena import Replay
 
-EXPLANATIONS = ("through-time", "on-board", "best-to-worst", "groups")
+Explanation = Literal["through-time", "on-board", "best-to-worst", "groups"]
+EXPLANATIONS: tuple[str, ...] = get_args(Explanation)
 MOST_GROUPS = 8
 JERSEYS = {
     "Orange": "#E69F00",

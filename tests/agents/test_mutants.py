@@ -14,10 +14,8 @@ def changed(mutant):
 
 @pytest.mark.parametrize("relative", [False, True])
 def test_noise_reaches_one_layers_weights_only(relative):
-    mutant, weight = (
-        agents.mutate(BASE, layer="conv2", sd=0.1, relative=relative),
-        BASE.weights["conv2.weight"],
-    )
+    mutant = agents.mutate(BASE, layer="conv2", sd=0.1, relative=relative)
+    weight = BASE.weights["conv2.weight"]
     noise = mutant.weights["conv2.weight"] - weight
     assert changed(mutant) == ["conv2.weight"]
     assert noise.std() == pytest.approx(0.1 * (weight.std() if relative else 1), rel=0.02)

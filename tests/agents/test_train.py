@@ -36,10 +36,8 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path, monkeyp
     assert agents.load(path).recipe["curve"][-1]["step"] == 50
     with pytest.raises(ValueError, match="not a checkpoint of this run"):
         agents.train(GAME, checkpoint=path, seed=1, **options)
-    resumed, unbroken = (
-        agents.train(GAME, checkpoint=path, threads=2, **options),
-        agents.train(GAME, threads=1, **options),
-    )
+    resumed = agents.train(GAME, checkpoint=path, threads=2, **options)
+    unbroken = agents.train(GAME, threads=1, **options)
     assert (resumed.fingerprint, resumed.recipe) == (unbroken.fingerprint, unbroken.recipe)
     assert agents.train(GAME, checkpoint=path, **options).fingerprint == unbroken.fingerprint
 

@@ -122,12 +122,10 @@ def test_a_labelled_table_is_read_by_its_labels():
 def test_the_papers_table_fits_badly(data):
     rows = pd.read_csv(data / "ranking-mutants/table1.csv")
     wins, draws, (i, j) = np.zeros((6, 6)), np.zeros((6, 6)), (rows.agent - 1, rows.opponent - 1)
-    wins[i, j], wins[j, i], draws[i, j], draws[j, i] = (
-        rows.wins,
-        rows.losses,
-        rows.draws,
-        rows.draws,
-    )
+    wins[i, j] = rows.wins
+    wins[j, i] = rows.losses
+    draws[i, j] = rows.draws
+    draws[j, i] = rows.draws
     misfit = arena.rating_model(wins, draws, range(1, 7)).misfit()
     pair = misfit.pairs.set_index(["agent", "opponent"]).loc[3, 4]
     assert (pair["points"], round(pair["predicted"])) == (526, 664)

@@ -14,10 +14,8 @@ def test_a_replay_is_the_tournaments_game_with_the_real_scores(small_network, tm
     arena.round_robin(GAME, pool, games=6, openings=openings, store=tmp_path / "s")
     store = arena.Store(tmp_path / "s")
     for number in range(6):
-        stored, replay = (
-            store.fetch(*pool, number),
-            arena.replay(GAME, pool, number=number, openings=openings),
-        )
+        stored = store.fetch(*pool, number)
+        replay = arena.replay(GAME, pool, number=number, openings=openings)
         assert (replay.names, list(replay.moves), replay.winner) == (
             stored.names,
             stored.moves,

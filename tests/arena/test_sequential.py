@@ -52,11 +52,9 @@ CIRCLE = 0.5 + 0.4 * (np.roll(np.eye(5), 1, axis=1) - np.roll(np.eye(5), -1, axi
     ],
 )
 def test_rank_keeps_its_confidence_where_agents_tie(chances):
-    pairs, generator, scores = (
-        all_pairs(len(chances)),
-        np.random.default_rng(0),
-        chances.sum(axis=1),
-    )
+    pairs = all_pairs(len(chances))
+    generator = np.random.default_rng(0)
+    scores = chances.sum(axis=1)
     couples, wrong = couples_of(chances[*pairs.T]), 0
     for _ in range(200):
         play = Couples(couples, generator)

@@ -19,11 +19,9 @@ def test_tic_tac_toe_has_its_known_games_positions_and_odds():
         ended = np.zeros(3, int)
         ended[ply % 2] = (positions.winner == -1).sum()
         ended[2] = positions.finished.sum() - ended.sum()
-        games, odds, positions = (
-            games + ended,
-            odds + chance * ended,
-            positions[~positions.finished],
-        )
+        games = games + ended
+        odds = odds + chance * ended
+        positions = positions[~positions.finished]
     assert games.tolist() == [131_184, 77_904, 46_080]
     assert distinct == 5_478
     assert odds == pytest.approx([737 / 1260, 121 / 420, 8 / 63])

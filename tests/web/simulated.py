@@ -50,10 +50,8 @@ class Participant:
     """`seen` is all that the server has sent them."""
 
     def __init__(self, server, recruiter=None, client=None):
-        self.client, self.seen = (
-            client or httpx.Client(trust_env=False, verify=False, timeout=30),
-            [],
-        )
+        self.client = client or httpx.Client(trust_env=False, verify=False, timeout=30)
+        self.seen = []
         self.link = server.invitation
         self.consent = {"nonce": secrets.token_hex(16), "recruiter": recruiter}
         self.link = f"{server.root}/p/{self.call('consent', self.consent)}"

@@ -134,10 +134,8 @@ def test_the_ranking_task_from_consent_to_completion(page, ranking_server):
         "href", "https://example.org/done?code=SECRETCODE"
     )
 
-    tables, true_colours = (
-        study.tables(ranking_server.file.with_suffix(".sqlite")),
-        page.locator("li").all_inner_texts(),
-    )
+    tables = study.tables(ranking_server.file.with_suffix(".sqlite"))
+    true_colours = page.locator("li").all_inner_texts()
     assert tables["participants"][["recruiter", "finished"]].to_numpy().tolist() == [["R-17", True]]
     names = tables["rankings"].set_index("colour")["agent"]
     assert names.index.tolist() == ["Green", "Orange", "Pink"]

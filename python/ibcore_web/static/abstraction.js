@@ -8,8 +8,16 @@ import { draft, form, paragraphs } from "./forms.js";
 const layout = (rows, kind, cell) =>
   html(
     "div",
-    { class: `layout ${kind}`, style: { gridTemplateColumns: `repeat(${rows[0].length}, minmax(0, 1fr))`, maxWidth: `${Math.min(72 * rows[0].length, 520)}px` } },
-    rows.map((states, row) => states.map((state, column) => (state < 0 ? html("div") : cell(state, row, column)))),
+    {
+      class: `layout ${kind}`,
+      style: {
+        gridTemplateColumns: `repeat(${rows[0].length}, minmax(0, 1fr))`,
+        maxWidth: `${Math.min(72 * rows[0].length, 520)}px`,
+      },
+    },
+    rows.map((states, row) =>
+      states.map((state, column) => (state < 0 ? html("div") : cell(state, row, column))),
+    ),
   );
 
 const nameOf = ({ chart }, state) => squareName({ columns: chart[0].length }, state);
@@ -20,16 +28,34 @@ export function map(scenario) {
   const { chart, labels, values, range, paints } = scenario;
   const colour = (group) => heat(values[group], ...range);
   const square = (state) => {
-    const attributes = { style: painted(colour(labels[state])), title: signed(values[labels[state]]) };
+    const attributes = {
+      style: painted(colour(labels[state])),
+      title: signed(values[labels[state]]),
+    };
     return html("div", attributes, !paints && nameOf(scenario, state));
   };
   const chip = (state) => html("div", { style: painted(paints[state]) });
-  const swatches = html("div", { class: "row" }, values.map((value, group) => swatch(colour(group), signed(value))).reverse());
+  const swatches = html(
+    "div",
+    { class: "row" },
+    values.map((value, group) => swatch(colour(group), signed(value))).reverse(),
+  );
   return html(
     "div",
     { class: "map" },
-    paints && html("figure", {}, html("figcaption", {}, "The colours"), layout(chart, "chips", chip)),
-    html("figure", {}, html("figcaption", {}, paints ? "What the colour in the same place is worth" : "What each square is worth"), layout(chart, paints ? "chips" : "", square), swatches),
+    paints &&
+      html("figure", {}, html("figcaption", {}, "The colours"), layout(chart, "chips", chip)),
+    html(
+      "figure",
+      {},
+      html(
+        "figcaption",
+        {},
+        paints ? "What the colour in the same place is worth" : "What each square is worth",
+      ),
+      layout(chart, paints ? "chips" : "", square),
+      swatches,
+    ),
   );
 }
 
@@ -39,8 +65,22 @@ function rankFields(scenario, given) {
     const place = ranked.indexOf(state);
     if (place < 0) return html("div");
     const label = paints ? `Colour ${place + 1}` : nameOf(scenario, state);
-    const input = { type: "number", name: `rank-${place}`, min: 1, max: ranked.length, required: true, value: given?.[place], readonly: !!given, "aria-label": label };
-    return html("label", { style: paints ? painted(paints[state]) : {} }, paints ? "\u00a0" : label, html("input", input));
+    const input = {
+      type: "number",
+      name: `rank-${place}`,
+      min: 1,
+      max: ranked.length,
+      required: true,
+      value: given?.[place],
+      readonly: !!given,
+      "aria-label": label,
+    };
+    return html(
+      "label",
+      { style: paints ? painted(paints[state]) : {} },
+      paints ? "\u00a0" : label,
+      html("input", input),
+    );
   };
   return layout(paints ? [ranked] : chart, "ranks", field);
 }
@@ -50,7 +90,14 @@ function routeGrid(scenario, steps, onclick) {
   const last = route.length + route[0].length - 2;
   const square = (state, row, column) => {
     const isTaken = steps.some((step) => step[0] === row && step[1] === column);
-    const name = row + column === 0 ? "Start" : row + column === last ? "Goal" : paints ? "" : nameOf(scenario, state);
+    const name =
+      row + column === 0
+        ? "Start"
+        : row + column === last
+          ? "Goal"
+          : paints
+            ? ""
+            : nameOf(scenario, state);
     const attributes = {
       type: "button",
       "data-step": `${row},${column}`,
@@ -65,10 +112,17 @@ function routeGrid(scenario, steps, onclick) {
   return layout(route, "route", square);
 }
 
-const beside = (scenario, ...question) => html("div", { class: "beside" }, map(scenario), html("div", {}, question));
+const beside = (scenario, ...question) =>
+  html("div", { class: "beside" }, map(scenario), html("div", {}, question));
 
 export const ranks = ({ id, text, scenario }, answer) =>
-  beside(scenario, paragraphs(text), form(id, rankFields(scenario), "Continue", (values) => answer(scenario.ranked.map((_, place) => Number(values[`rank-${place}`])))));
+  beside(
+    scenario,
+    paragraphs(text),
+    form(id, rankFields(scenario), "Continue", (values) =>
+      answer(scenario.ranked.map((_, place) => Number(values[`rank-${place}`]))),
+    ),
+  );
 
 export function path({ id, text, scenario }, answer) {
   const [kept, holder, { route }] = [draft(`${id} steps`), html("div"), scenario];
@@ -79,15 +133,28 @@ export function path({ id, text, scenario }, answer) {
     const follows = before.length === row + column && top <= row && left <= column;
     tell(follows ? "" : "Choose the square to the right of your route's end, or the one below it.");
     if (follows) kept.set((steps = [...before, [row, column]]));
-    refill(holder, routeGrid(scenario, steps, choose)).querySelector(`[data-step="${row},${column}"]`).focus();
+    refill(holder, routeGrid(scenario, steps, choose))
+      .querySelector(`[data-step="${row},${column}"]`)
+      .focus();
   }
   refill(holder, routeGrid(scenario, steps, choose));
-  const send = () => (steps.length === route.length + route[0].length - 1 ? answer(steps) : tell("Your route has not reached the goal."));
+  const send = () =>
+    steps.length === route.length + route[0].length - 1
+      ? answer(steps)
+      : tell("Your route has not reached the goal.");
   return beside(scenario, paragraphs(text), form(id, holder, "Continue", send));
 }
 
 export const examples = (page, answer) => [
   html("div", { class: "prose" }, paragraphs(page.text)),
-  page.examples.map((one) => beside(one, paragraphs(page.rank), rankFields(one, one.ranks), paragraphs(page.path), routeGrid(one, one.path))),
+  page.examples.map((one) =>
+    beside(
+      one,
+      paragraphs(page.rank),
+      rankFields(one, one.ranks),
+      paragraphs(page.path),
+      routeGrid(one, one.path),
+    ),
+  ),
   form("examples", [], "I understand", () => answer(true)),
 ];

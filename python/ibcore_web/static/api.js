@@ -9,7 +9,9 @@ export function tell(text) {
 }
 
 export const randomId = (octets) =>
-  Array.from(crypto.getRandomValues(new Uint8Array(octets)), (octet) => octet.toString(16).padStart(2, "0")).join("");
+  Array.from(crypto.getRandomValues(new Uint8Array(octets)), (octet) =>
+    octet.toString(16).padStart(2, "0"),
+  ).join("");
 
 /** Gets `path`, or posts `body` to it. A function gives the body afresh for each attempt. */
 export async function request(path, body) {
@@ -56,7 +58,8 @@ export class EventLog {
   async #send() {
     while (this.#queue.length) {
       const batch = this.#queue.splice(0, 200);
-      const aged = () => batch.map(({ at, ...event }) => ({ ...event, age: Math.max(Date.now() - at, 0) / 1000 }));
+      const aged = () =>
+        batch.map(({ at, ...event }) => ({ ...event, age: Math.max(Date.now() - at, 0) / 1000 }));
       await request("events", aged).catch(() => {}); // a refusal has been told
     }
     this.#sending = null;

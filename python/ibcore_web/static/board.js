@@ -25,11 +25,19 @@ export function grid(shape, label, content, attributes = () => ({})) {
   const size = { maxWidth: `${1.35 * width}px` };
   return svg(
     "svg",
-    { class: "grid", viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": label, style: size },
+    {
+      class: "grid",
+      viewBox: `0 0 ${width} ${height}`,
+      role: "group",
+      "aria-label": label,
+      style: size,
+    },
     range(columns).map((c) => svg("text", { class: "axis", x: middle(c), y: 10 }, columnName(c))),
     range(rows).map((r) => svg("text", { class: "axis", x: 9, y: middle(r) }, r + 1)),
     range(columns * rows).map((square) => {
-      const [x, y] = [square % columns, Math.floor(square / columns)].map((at) => MARGIN + CELL * at);
+      const [x, y] = [square % columns, Math.floor(square / columns)].map(
+        (at) => MARGIN + CELL * at,
+      );
       return svg(
         "g",
         { "data-square": square, transform: `translate(${x} ${y})`, ...attributes(square) },

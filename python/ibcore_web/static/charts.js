@@ -15,17 +15,24 @@ function marksOf(record, { ply, scores }) {
 }
 
 const dash = ({ x, y }, width) => `M${x - width / 2} ${y}h${width}`;
-const cross = ({ x, y }, arm) => `M${x - arm} ${y - arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`;
+const cross = ({ x, y }, arm) =>
+  `M${x - arm} ${y - arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`;
 
 function strokes(marks, width, stroke, thickness, kind = "") {
   const path = (occupied, shape, weight) =>
     svg("path", {
       class: occupied ? "occupied" : kind,
-      d: marks.filter((mark) => mark.occupied === occupied).map(shape).join(""),
+      d: marks
+        .filter((mark) => mark.occupied === occupied)
+        .map(shape)
+        .join(""),
       stroke,
       "stroke-width": weight,
     });
-  return [path(true, (mark) => cross(mark, 2.5), 1), path(false, (mark) => dash(mark, width), thickness)];
+  return [
+    path(true, (mark) => cross(mark, 2.5), 1),
+    path(false, (mark) => dash(mark, width), thickness),
+  ];
 }
 
 /** Places series of marks, each of which has a `slot` of `slots`, on the axis of scores. */
@@ -51,12 +58,23 @@ function scatter(record, series, { slots, ticks, label, draw, live }) {
       .filter((_, place) => place % Math.ceil(ticks.length / 13) === 0)
       .map(([slot, text]) => svg("text", { class: "axis", x: x(slot), y: HEIGHT - 24 }, text)),
     svg("text", { class: "axis", x: (LEFT + WIDTH) / 2, y: HEIGHT - 7 }, label),
-    svg("text", { class: "axis", transform: `translate(7 ${y((low + high) / 2)}) rotate(-90)` }, "Score"),
+    svg(
+      "text",
+      { class: "axis", transform: `translate(7 ${y((low + high) / 2)}) rotate(-90)` },
+      "Score",
+    ),
     series.map((one, place) => draw(one, width, series.length - 1 - place)),
     overlay,
   );
   const lit = ({ x, y, square }) =>
-    svg("rect", { class: "lit", "data-mark": square, x: x - width / 2, y: y - 2.5, width, height: 5 });
+    svg("rect", {
+      class: "lit",
+      "data-mark": square,
+      x: x - width / 2,
+      y: y - 2.5,
+      width,
+      height: 5,
+    });
   return {
     element,
     light: (square) => refill(overlay, marks.filter((mark) => mark.square === square).map(lit)),
@@ -65,7 +83,8 @@ function scatter(record, series, { slots, ticks, label, draw, live }) {
       let [nearest, reach] = [null, 12];
       for (const mark of live ?? marks) {
         const distance = Math.abs(mark.y - at.y);
-        if (Math.abs(mark.x - at.x) <= step / 2 && distance < reach) [nearest, reach] = [mark, distance];
+        if (Math.abs(mark.x - at.x) <= step / 2 && distance < reach)
+          [nearest, reach] = [mark, distance];
       }
       return nearest;
     },
@@ -101,7 +120,8 @@ export function bestToWorst({ record, player, decisions }) {
     ticks: range(slots).map((slot) => [slot, slot + 1]),
     label: "Squares, from best to worst",
     live: series.at(-1),
-    draw: (marks, width, age) => strokes(marks, width, age ? grey(age) : player.colour, age ? 2.5 : 5),
+    draw: (marks, width, age) =>
+      strokes(marks, width, age ? grey(age) : player.colour, age ? 2.5 : 5),
   });
 }
 
@@ -112,20 +132,30 @@ export function onBoard({ record, player, decisions, moves }) {
   const bySquare = range(record.columns * record.rows).map(() => []);
   decisions.forEach((decision, slot) => {
     const x = 4 + ((CELL - 8) * (slot + 0.5)) / Math.max(decisions.length, 4);
-    for (const mark of marksOf(record, decision)) bySquare[mark.square].push({ ...mark, x, y: y(mark.score) });
+    for (const mark of marksOf(record, decision))
+      bySquare[mark.square].push({ ...mark, x, y: y(mark.score) });
   });
   const chart = (square) => [
     stones[square] != null && tint(record.players[stones[square] % 2].colour, 0.3),
     low < 0 && high > 0 && svg("path", { class: "rule", d: `M0 ${y(0)}H${CELL}` }),
-    svg("polyline", { class: "trace", points: bySquare[square].map(({ x, y }) => `${x},${y}`).join(" ") }),
+    svg("polyline", {
+      class: "trace",
+      points: bySquare[square].map(({ x, y }) => `${x},${y}`).join(" "),
+    }),
     svg("path", {
       class: "trace",
-      d: bySquare[square].map((mark) => (mark.occupied ? cross(mark, 1.2) : dash(mark, 3))).join(""),
+      d: bySquare[square]
+        .map((mark) => (mark.occupied ? cross(mark, 1.2) : dash(mark, 3)))
+        .join(""),
     }),
     bySquare[square]
       .filter((mark) => record.moves[mark.ply] === square)
-      .map(({ x, y }) => svg("circle", { class: "stone", cx: x, cy: y, r: 3, fill: player.colour })),
+      .map(({ x, y }) =>
+        svg("circle", { class: "stone", cx: x, cy: y, r: 3, fill: player.colour }),
+      ),
   ];
   const scale = `In each square, time runs right and scores run from ${signed(low)} up to ${signed(high)}.`;
-  return { element: html("div", {}, grid(record, "Each square's scores", chart), html("small", {}, scale)) };
+  return {
+    element: html("div", {}, grid(record, "Each square's scores", chart), html("small", {}, scale)),
+  };
 }

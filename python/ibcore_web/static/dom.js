@@ -4,7 +4,8 @@ function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") Object.assign(element.style, value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return refill(element, children);
 }
@@ -35,15 +36,24 @@ export function inkOn(colour) {
 }
 
 const VIRIDIS = [
-  [68, 1, 84], [71, 45, 123], [59, 82, 139], [44, 114, 142], [33, 145, 140],
-  [40, 174, 128], [94, 201, 98], [173, 220, 48], [253, 231, 37],
+  [68, 1, 84],
+  [71, 45, 123],
+  [59, 82, 139],
+  [44, 114, 142],
+  [33, 145, 140],
+  [40, 174, 128],
+  [94, 201, 98],
+  [173, 220, 48],
+  [253, 231, 37],
 ];
 
 /** The colour of a value on the viridis scale from `low` to `high`. */
 export function heat(value, low, high) {
   const at = (high > low ? (value - low) / (high - low) : 0.5) * (VIRIDIS.length - 1);
   const below = Math.max(0, Math.min(Math.floor(at), VIRIDIS.length - 2));
-  const mixed = VIRIDIS[below].map((part, i) => part + (at - below) * (VIRIDIS[below + 1][i] - part));
+  const mixed = VIRIDIS[below].map(
+    (part, i) => part + (at - below) * (VIRIDIS[below + 1][i] - part),
+  );
   return `#${mixed.map((part) => Math.round(part).toString(16).padStart(2, "0")).join("")}`;
 }
 

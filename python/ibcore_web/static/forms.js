@@ -30,7 +30,12 @@ export function form(name, fields, label, send) {
     }
     submit.disabled = false;
   }
-  const element = html("form", { onsubmit, oninput: () => kept.set(values()) }, fields, html("p", {}, submit));
+  const element = html(
+    "form",
+    { onsubmit, oninput: () => kept.set(values()) },
+    fields,
+    html("p", {}, submit),
+  );
   const earlier = kept.get() ?? {};
   for (const field of element.querySelectorAll("[name]")) {
     if (field.type === "radio") field.checked ||= earlier[field.name] === field.value;
@@ -46,14 +51,24 @@ function field(question) {
   const { text, options, points, low, high, required, limit } = question;
   const [name, title] = [fieldName(question), required ? text : `${text} (optional)`];
   if (!options.length && !points) {
-    return html("label", { class: "question" }, html("b", {}, title), html("textarea", { name, required, maxlength: limit, rows: 2 }));
+    return html(
+      "label",
+      { class: "question" },
+      html("b", {}, title),
+      html("textarea", { name, required, maxlength: limit, rows: 2 }),
+    );
   }
-  const radio = (value) => html("label", {}, html("input", { type: "radio", name, value, required }), `${value}`);
+  const radio = (value) =>
+    html("label", {}, html("input", { type: "radio", name, value, required }), `${value}`);
   const choices = points
     ? html(
         "div",
         { class: "scale", style: { maxWidth: `${Math.max(60 * points, 300)}px` } },
-        html("div", {}, range(points).map((point) => radio(point + 1))),
+        html(
+          "div",
+          {},
+          range(points).map((point) => radio(point + 1)),
+        ),
         html("small", {}, html("span", {}, low), html("span", {}, high)),
       )
     : html("div", { class: "options" }, options.map(radio));
@@ -62,7 +77,8 @@ function field(question) {
 
 /** `send(answers)` gets a value, or null, for each question's id. */
 export function questionnaire(name, questions, label, send) {
-  const answer = (question, given) => (!given ? null : question.points ? Number(given) : given.toWellFormed?.() ?? given);
+  const answer = (question, given) =>
+    !given ? null : question.points ? Number(given) : (given.toWellFormed?.() ?? given);
   return form(name, questions.map(field), label, (values) =>
     send(Object.fromEntries(questions.map((one) => [one.id, answer(one, values[fieldName(one)])]))),
   );

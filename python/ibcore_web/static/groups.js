@@ -25,11 +25,18 @@ export function inGroups({ record, player, decisions, groups, setGroups }) {
         ? [tint(fill), svg("text", { x: CELL / 2, y: CELL / 2, fill: inkOn(fill) }, text)]
         : stone(record, stones[square], star);
     };
-    const swatches = values.map((value, group) => swatch(colour(value), `${place(group)}: ${signed(value)}`));
+    const swatches = values.map((value, group) =>
+      swatch(colour(value), `${place(group)}: ${signed(value)}`),
+    );
     refill(
       picture,
       grid(record, "The squares by group", content),
-      html("div", { class: "row" }, swatches.reverse(), html("span", {}, `★ chosen at move ${ply + 1}`)),
+      html(
+        "div",
+        { class: "row" },
+        swatches.reverse(),
+        html("span", {}, `★ chosen at move ${ply + 1}`),
+      ),
     );
     const size = `${values.length} group${values.length > 1 ? "s" : ""}`;
     figures.value = `${size}, ${bits.toFixed(2)} bits, distortion ${Number(distortion.toPrecision(2))}`;
@@ -42,6 +49,11 @@ export function inGroups({ record, player, decisions, groups, setGroups }) {
     setGroups(target.valueAsNumber);
   };
   const slider = html("input", { type: "range", min: 1, max: most, value: groups, oninput });
-  const controls = html("div", { class: "row" }, most > 1 && html("label", {}, "Detail ", slider), figures);
+  const controls = html(
+    "div",
+    { class: "row" },
+    most > 1 && html("label", {}, "Detail ", slider),
+    figures,
+  );
   return { element: html("div", {}, picture, controls) };
 }

@@ -6,8 +6,14 @@ import { draft, form } from "./forms.js";
 export function matrix({ jerseys, games }, choose) {
   const colours = Object.keys(jerseys);
   const cell = (agent, opponent) => {
-    const seen = games.filter((game) => game.watched && [game.agent, game.opponent].every((name) => name === agent || name === opponent));
-    const [wins, losses] = [agent, opponent].map((name) => seen.filter(({ winner }) => winner === name).length);
+    const seen = games.filter(
+      (game) =>
+        game.watched &&
+        [game.agent, game.opponent].every((name) => name === agent || name === opponent),
+    );
+    const [wins, losses] = [agent, opponent].map(
+      (name) => seen.filter(({ winner }) => winner === name).length,
+    );
     const draws = seen.length - wins - losses;
     const text = seen.length ? `${wins}–${losses}${draws ? `–${draws}` : ""}` : "·";
     const label = `${agent} against ${opponent}: ${wins} won, ${losses} lost, ${draws} drawn`;
@@ -21,10 +27,26 @@ export function matrix({ jerseys, games }, choose) {
     html(
       "table",
       {},
-      html("tr", {}, html("td"), colours.map((name) => heading(name, "col"))),
-      colours.map((agent) => html("tr", {}, heading(agent, "row"), colours.map((other) => html("td", {}, other !== agent && cell(agent, other))))),
+      html(
+        "tr",
+        {},
+        html("td"),
+        colours.map((name) => heading(name, "col")),
+      ),
+      colours.map((agent) =>
+        html(
+          "tr",
+          {},
+          heading(agent, "row"),
+          colours.map((other) => html("td", {}, other !== agent && cell(agent, other))),
+        ),
+      ),
     ),
-    html("small", {}, "Each row's wins–losses against each column. Click a cell to choose that pairing."),
+    html(
+      "small",
+      {},
+      "Each row's wins–losses against each column. Click a cell to choose that pairing.",
+    ),
   );
 }
 
@@ -33,12 +55,24 @@ export function notes({ games, questions }) {
     html(
       "article",
       {},
-      html("b", {}, `Game ${number}: ${agent} against ${opponent}. ${winner ? `${winner} won` : "A draw"}.`),
-      html("small", {}, `You rated ${agent} ${review.agent_rating} and ${opponent} ${review.opponent_rating}.`),
-      questions.slice(0, -2).map(({ id, text }) => review[id] != null && html("p", { title: text }, `${review[id]}`)),
+      html(
+        "b",
+        {},
+        `Game ${number}: ${agent} against ${opponent}. ${winner ? `${winner} won` : "A draw"}.`,
+      ),
+      html(
+        "small",
+        {},
+        `You rated ${agent} ${review.agent_rating} and ${opponent} ${review.opponent_rating}.`,
+      ),
+      questions
+        .slice(0, -2)
+        .map(({ id, text }) => review[id] != null && html("p", { title: text }, `${review[id]}`)),
     );
   const reviewed = games.filter(({ review }) => review).reverse();
-  const list = reviewed.length ? html("div", { tabindex: 0 }, reviewed.map(note)) : html("small", {}, "Your notes on each game will appear here.");
+  const list = reviewed.length
+    ? html("div", { tabindex: 0 }, reviewed.map(note))
+    : html("small", {}, "Your notes on each game will appear here.");
   return html("section", { class: "notes" }, html("h2", {}, "Your notes"), list);
 }
 
@@ -51,9 +85,29 @@ export function finalRanking(jerseys, send) {
     const left = colours.filter((name) => !order.includes(name));
     refill(
       body,
-      html("div", { class: "row unranked" }, left.map((name) => chip(name, [...order, name]))),
-      html("ol", {}, order.map((name) => html("li", {}, chip(name, order.filter((other) => other !== name))))),
-      !left.length && form("ranking", html("p", {}, "This ends the task."), "Submit my ranking", () => send(order)),
+      html(
+        "div",
+        { class: "row unranked" },
+        left.map((name) => chip(name, [...order, name])),
+      ),
+      html(
+        "ol",
+        {},
+        order.map((name) =>
+          html(
+            "li",
+            {},
+            chip(
+              name,
+              order.filter((other) => other !== name),
+            ),
+          ),
+        ),
+      ),
+      !left.length &&
+        form("ranking", html("p", {}, "This ends the task."), "Submit my ranking", () =>
+          send(order),
+        ),
     );
     body.querySelector(".unranked button, form button").focus();
   }

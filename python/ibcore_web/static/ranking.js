@@ -16,7 +16,8 @@ export function tutorial({ text, explanations, record }, answer) {
     async onSquare(square) {
       const { moves, finished } = viewer.record;
       if (viewer.moves < moves.length) viewer.go(Infinity);
-      else if (!finished && !moves.includes(square)) load(await request("practice", { ply: moves.length, square }));
+      else if (!finished && !moves.includes(square))
+        load(await request("practice", { ply: moves.length, square }));
     },
   });
   function load(game) {
@@ -39,9 +40,18 @@ class Task {
     this.colours = Object.keys(page.jerseys);
     this.tab = page.games.find(({ number }) => number === lastGame)?.agent ?? this.colours[0];
     this.log = new EventLog(() => this.#screen());
-    this.viewer = new Viewer({ offered: page.explanations, shown: shown ? shown.split("+") : undefined, onEvent: (kind) => this.#hear(kind) });
+    this.viewer = new Viewer({
+      offered: page.explanations,
+      shown: shown ? shown.split("+") : undefined,
+      onEvent: (kind) => this.#hear(kind),
+    });
     this.viewer.groups = groups ?? this.viewer.groups;
-    const [clock, tabs, next, aids] = [html("b", { role: "timer" }), html("div", { role: "tablist" }), html("div", { class: "next" }), html("div", { class: "aids" })];
+    const [clock, tabs, next, aids] = [
+      html("b", { role: "timer" }),
+      html("div", { role: "tablist" }),
+      html("div", { class: "next" }),
+      html("div", { class: "aids" }),
+    ];
     Object.assign(this, { clock, tabs, next, aids });
     this.dialog = finalRanking(page.jerseys, async (order) => {
       await this.log.flushed;
@@ -50,16 +60,31 @@ class Task {
     this.element = html(
       "div",
       {},
-      html("div", { class: "brief" }, html("div", {}, paragraphs(page.text)), clock, button("Give my ranking", () => this.dialog.showModal(), { class: "primary" })),
+      html(
+        "div",
+        { class: "brief" },
+        html("div", {}, paragraphs(page.text)),
+        clock,
+        button("Give my ranking", () => this.dialog.showModal(), { class: "primary" }),
+      ),
       tabs,
       html("div", { role: "tabpanel" }, this.viewer.element, next),
       aids,
       this.dialog,
     );
     const whileShown = (action) => () => this.element.isConnected && action();
-    setInterval(whileShown(() => this.#tick()), 500);
-    setInterval(whileShown(() => document.hidden || this.log.add("wait")), HEARTBEAT);
-    document.addEventListener("visibilitychange", whileShown(() => this.log.add(document.hidden ? "away" : "open")));
+    setInterval(
+      whileShown(() => this.#tick()),
+      500,
+    );
+    setInterval(
+      whileShown(() => document.hidden || this.log.add("wait")),
+      HEARTBEAT,
+    );
+    document.addEventListener(
+      "visibilitychange",
+      whileShown(() => this.log.add(document.hidden ? "away" : "open")),
+    );
     this.#update(page, "open");
   }
 
@@ -118,15 +143,20 @@ class Task {
 
   async #open(tab, kind, opponent) {
     const number = this.page.games.findLast(({ agent }) => agent === tab)?.number;
-    if (number && !this.#records.has(number)) this.#records.set(number, await request(`games/${number}`));
+    if (number && !this.#records.has(number))
+      this.#records.set(number, await request(`games/${number}`));
     [this.tab, this.#loaded] = [tab, number ?? null];
     const hadFocus = this.tabs.contains(document.activeElement);
     const tabOf = (name) =>
-      button(swatch(this.page.jerseys[name], name), () => this.#open(name, "tab"), { role: "tab", "aria-selected": `${name === tab}` });
+      button(swatch(this.page.jerseys[name], name), () => this.#open(name, "tab"), {
+        role: "tab",
+        "aria-selected": `${name === tab}`,
+      });
     refill(this.tabs, this.colours.map(tabOf));
     if (hadFocus) this.tabs.querySelector("[aria-selected=true]").focus();
     this.viewer.element.hidden = !number;
-    if (number) this.viewer.load(this.#records.get(number), this.#game.at, this.#game.first === tab ? 0 : 1);
+    if (number)
+      this.viewer.load(this.#records.get(number), this.#game.at, this.#game.first === tab ? 0 : 1);
     this.#drawNext(opponent);
     this.log.add(kind);
   }
@@ -134,27 +164,49 @@ class Task {
   /** Under the game: its questions when it has ended, and then the choice of another. */
   #drawNext(wanted) {
     const game = this.#game;
-    if (game && !game.review) return refill(this.next, game.watched ? this.#review(game) : html("small", {}, "Step to the end of the game to go on."));
-    if (this.#isOver) return refill(this.next, html("p", {}, "Time is up. Please give your ranking."));
+    if (game && !game.review)
+      return refill(
+        this.next,
+        game.watched
+          ? this.#review(game)
+          : html("small", {}, "Step to the end of the game to go on."),
+      );
+    if (this.#isOver)
+      return refill(this.next, html("p", {}, "Time is up. Please give your ranking."));
     const others = this.colours.filter((name) => name !== this.tab);
-    const select = (label, name, options) => html("label", {}, label, " ", html("select", { name }, options));
+    const select = (label, name, options) =>
+      html("label", {}, label, " ", html("select", { name }, options));
     const fields = html(
       "div",
       { class: "row" },
       html("b", {}, `Watch ${this.tab} play`),
-      select("against", "opponent", others.map((name) => html("option", { selected: name === wanted }, name))),
-      select("First move:", "first", [html("option", { value: "agent" }, this.tab), html("option", { value: "opponent" }, "Its opponent")]),
+      select(
+        "against",
+        "opponent",
+        others.map((name) => html("option", { selected: name === wanted }, name)),
+      ),
+      select("First move:", "first", [
+        html("option", { value: "agent" }, this.tab),
+        html("option", { value: "opponent" }, "Its opponent"),
+      ]),
     );
     const [number, agent] = [this.page.games.length + 1, this.tab];
-    const start = ({ opponent, first }) => this.#send("games", { number, agent, opponent, agent_first: first === "agent" }, "game");
+    const start = ({ opponent, first }) =>
+      this.#send("games", { number, agent, opponent, agent_first: first === "agent" }, "game");
     refill(this.next, form(`game ${number} ${agent} ${wanted}`, fields, "Start a game", start));
   }
 
   #review(game) {
     const side = ({ id }) => (id === "opponent_rating" ? game.opponent : game.agent);
-    const questions = this.page.questions.map((one) => ({ ...one, text: one.text.replaceAll("{agent}", side(one)) }));
+    const questions = this.page.questions.map((one) => ({
+      ...one,
+      text: one.text.replaceAll("{agent}", side(one)),
+    }));
     const send = (answers) => this.#send("reviews", { number: game.number, answers }, "wait");
-    return [html("h2", {}, `About game ${game.number}`), questionnaire(`review ${game.number}`, questions, "Save my notes", send)];
+    return [
+      html("h2", {}, `About game ${game.number}`),
+      questionnaire(`review ${game.number}`, questions, "Save my notes", send),
+    ];
   }
 
   #drawAids() {

@@ -37,7 +37,8 @@ export class Viewer {
   constructor({ offered, shown = offered.slice(0, 1), onEvent = () => {}, onSquare = null }) {
     Object.assign(this, { offered, onEvent, onSquare, groups: 3 });
     this.shown = offered.filter((name) => shown.includes(name));
-    const step = (label, name, moves) => button(label, () => this.go(moves()), { "aria-label": name, title: name });
+    const step = (label, name, moves) =>
+      button(label, () => this.go(moves()), { "aria-label": name, title: name });
     this.parts = {
       players: html("div", { class: "row players" }),
       board: html("div", {
@@ -45,7 +46,12 @@ export class Viewer {
         onkeydown: (event) => this.#onBoardKey(event),
         onmousedown: (event) => event.preventDefault(), // a click leaves the arrow keys for stepping
       }),
-      slider: html("input", { type: "range", min: 0, "aria-label": "Move", oninput: (e) => this.go(e.target.valueAsNumber) }),
+      slider: html("input", {
+        type: "range",
+        min: 0,
+        "aria-label": "Move",
+        oninput: (e) => this.go(e.target.valueAsNumber),
+      }),
       status: html("p", { class: "status", "aria-live": "polite" }),
       readout: html("p", { class: "readout", "aria-live": "polite" }),
       switches: html("div", { class: "row" }),
@@ -68,16 +74,33 @@ export class Viewer {
         class: "viewer",
         onpointermove: (event) => this.#point(event),
         onpointerleave: () => this.#light(null),
-        onfocusin: (event) => event.target.dataset.square && this.#light(Number(event.target.dataset.square)),
+        onfocusin: (event) =>
+          event.target.dataset.square && this.#light(Number(event.target.dataset.square)),
       },
-      html("section", { class: "game" }, players, this.parts.board, controls, status, readout, html("small", {}, keys)),
+      html(
+        "section",
+        { class: "game" },
+        players,
+        this.parts.board,
+        controls,
+        status,
+        readout,
+        html("small", {}, keys),
+      ),
       offered.length > 0 && html("section", { class: "explanations" }, switches, panels),
     );
     document.addEventListener("keydown", (event) => this.#onKey(event));
   }
 
   /** Shows a game after so many moves, with the scores of one seat: by default the first with any. */
-  load(record, moves, seat = Math.max(0, record.players.findIndex(({ decisions }) => decisions.length))) {
+  load(
+    record,
+    moves,
+    seat = Math.max(
+      0,
+      record.players.findIndex(({ decisions }) => decisions.length),
+    ),
+  ) {
     Object.assign(this, { record, moves, seat });
     this.#drawSwitches();
     this.#draw();
@@ -107,14 +130,28 @@ export class Viewer {
   #drawSwitches() {
     const { players } = this.record;
     const boxes = this.offered.map((value) => {
-      const box = { type: "checkbox", value, checked: this.shown.includes(value), onchange: () => this.toggle(value) };
-      return html("label", { class: "chip" }, html("input", box), EXPLANATIONS[value].title.replace("Scores ", ""));
+      const box = {
+        type: "checkbox",
+        value,
+        checked: this.shown.includes(value),
+        onchange: () => this.toggle(value),
+      };
+      return html(
+        "label",
+        { class: "chip" },
+        html("input", box),
+        EXPLANATIONS[value].title.replace("Scores ", ""),
+      );
     });
     const onchange = ({ target }) => {
       this.seat = target.selectedIndex;
       this.#draw();
     };
-    const whose = html("select", { onchange }, players.map(({ name }) => html("option", {}, name)));
+    const whose = html(
+      "select",
+      { onchange },
+      players.map(({ name }) => html("option", {}, name)),
+    );
     refill(
       this.parts.switches,
       this.offered.length > 1 && boxes,
@@ -139,12 +176,22 @@ export class Viewer {
       this.onEvent("groups");
     };
     const scene = { record, player, decisions, moves, groups, setGroups };
-    const reason = record.finished && !player.decisions.length ? "gives no scores" : "has made no decision yet";
-    const waiting = () => ({ element: html("p", { class: "waiting" }, `${player.name} ${reason}.`) });
-    this.#panels = this.shown.map((name) => (decisions.length ? EXPLANATIONS[name].draw : waiting)(scene));
+    const reason =
+      record.finished && !player.decisions.length ? "gives no scores" : "has made no decision yet";
+    const waiting = () => ({
+      element: html("p", { class: "waiting" }, `${player.name} ${reason}.`),
+    });
+    this.#panels = this.shown.map((name) =>
+      (decisions.length ? EXPLANATIONS[name].draw : waiting)(scene),
+    );
     const framed = this.shown.map((name, place) => {
       const { title, help } = EXPLANATIONS[name];
-      const caption = html("figcaption", {}, html("b", {}, `${title}: ${player.name}`), html("small", {}, help));
+      const caption = html(
+        "figcaption",
+        {},
+        html("b", {}, `${title}: ${player.name}`),
+        html("small", {}, help),
+      );
       return html("figure", { "data-explanation": name }, caption, this.#panels[place].element);
     });
     refill(parts.panels, framed);
@@ -158,15 +205,20 @@ export class Viewer {
     const place = squareName(record, square);
     let move = `${name} took ${place}`;
     if (moves <= record.opening) move = `${name} was given ${place} by the opening`;
-    if (stonesAfter(record, moves - 1)[square] != null) move = `${name} chose the occupied ${place}, and lost the turn`;
+    if (stonesAfter(record, moves - 1)[square] != null)
+      move = `${name} chose the occupied ${place}, and lost the turn`;
     const ending = record.line.length ? ` ${name} wins.` : " The game is drawn.";
     return `Move ${moves}: ${move}.${moves === record.moves.length && record.finished ? ending : ""}`;
   }
 
   #point(event) {
-    const panel = this.#panels.find(({ squareAt, element }) => squareAt && element.contains(event.target));
+    const panel = this.#panels.find(
+      ({ squareAt, element }) => squareAt && element.contains(event.target),
+    );
     const cell = event.target.closest("[data-square]");
-    const { square, ply } = panel?.squareAt(event) ?? { square: cell && Number(cell.dataset.square) };
+    const { square, ply } = panel?.squareAt(event) ?? {
+      square: cell && Number(cell.dataset.square),
+    };
     if (square != null && square !== this.#lit) this.onEvent("hover");
     this.#light(square, ply);
   }
@@ -174,16 +226,21 @@ export class Viewer {
   /** Highlights a square everywhere, and says its score at that ply, or else at the latest decision. */
   #light(square, ply) {
     this.#lit = square;
-    for (const cell of this.element.querySelectorAll("[data-square].lit")) cell.classList.remove("lit");
-    for (const cell of this.element.querySelectorAll(`[data-square="${square}"]`)) cell.classList.add("lit");
+    for (const cell of this.element.querySelectorAll("[data-square].lit"))
+      cell.classList.remove("lit");
+    for (const cell of this.element.querySelectorAll(`[data-square="${square}"]`))
+      cell.classList.add("lit");
     for (const panel of this.#panels) panel.light?.(square);
     const decision = this.#decisions.findLast((one) => ply == null || one.ply === ply);
-    this.parts.readout.textContent = square == null || !decision ? "" : this.#describe(square, decision);
+    this.parts.readout.textContent =
+      square == null || !decision ? "" : this.#describe(square, decision);
   }
 
   #describe(square, { ply, scores, groups }) {
     const rung = groups && rungOf(groups, this.groups);
-    const score = scores ? scores[square] : rung?.values[rung.labels[groups.squares.indexOf(square)]];
+    const score = scores
+      ? scores[square]
+      : rung?.values[rung.labels[groups.squares.indexOf(square)]];
     if (score == null || !this.shown.length) return "";
     const state = stonesAfter(this.record, ply)[square] == null ? "" : ", when it was occupied";
     return `${squareName(this.record, square)} scored ${scores ? "" : "about "}${signed(score)} at move ${ply + 1}${state}.`;
@@ -204,10 +261,15 @@ export class Viewer {
 
   #onBoardKey(event) {
     const { columns, rows } = this.record;
-    const shift = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+    const shift = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[
+      event.key
+    ];
     if (event.key === "Enter" || event.key === " ") this.#choose(event);
     else if (!shift) return;
-    else this.#focusSquare((Number(event.target.dataset.square) + shift + columns * rows) % (columns * rows));
+    else
+      this.#focusSquare(
+        (Number(event.target.dataset.square) + shift + columns * rows) % (columns * rows),
+      );
     event.preventDefault();
   }
 
@@ -215,7 +277,9 @@ export class Viewer {
     const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
     const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
     if (isTyping || isTaken || !this.element.offsetParent) return;
-    const moves = { ArrowLeft: this.moves - 1, ArrowRight: this.moves + 1, Home: 0, End: Infinity }[event.key];
+    const moves = { ArrowLeft: this.moves - 1, ArrowRight: this.moves + 1, Home: 0, End: Infinity }[
+      event.key
+    ];
     const name = this.offered.length > 1 && this.offered[Number(event.key) - 1];
     if (moves != null) this.go(moves);
     else if (name) this.toggle(name);

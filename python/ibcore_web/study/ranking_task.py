@@ -202,9 +202,8 @@ class RankingTask(Protocol):
         """Play a game. Only the explaining agent's scores are kept."""
         colours = (agent, opponent) if agent_first else (opponent, agent)
         seated = [self._pool[who.assignment["jerseys"][colour]] for colour in colours]
-        moves = agents.play(self._game.position(), seated, [[0, 1]], [secrets.randbits(63)]).moves[
-            0
-        ]
+        stream = secrets.randbits(63)
+        (moves,) = agents.play(self._game.position(), seated, [[0, 1]], [stream]).moves
         players = {c: one if c == agent else None for c, one in zip(colours, seated, strict=True)}
         if not self._condition(who).explanations:
             players[agent] = None

@@ -154,10 +154,8 @@ class Records:
     ) -> str:
         """Return the token of a new participant, or of the one who sent this nonce before."""
         message = json.dumps([nonce, recruiter]).encode()
-        token, now = (
-            hmac.digest(self.get("key").encode(), message, "sha256").hex()[:32],
-            time.time(),
-        )
+        token = hmac.digest(self.get("key").encode(), message, "sha256").hex()[:32]
+        now = time.time()
         with sqlite.transaction(self._database):
             if self.rows("SELECT 1 FROM participants WHERE token = ?", token):
                 return token
@@ -176,9 +174,8 @@ class Records:
 
     def find(self, token: str) -> Participant:
         """Return the participant whose link this is."""
-        if not (
-            rows := self.rows("SELECT id, assignment FROM participants WHERE token = ?", token)
-        ):
+        rows = self.rows("SELECT id, assignment FROM participants WHERE token = ?", token)
+        if not rows:
             raise RefusedError("This link does not belong to the study.", 404)
         return Participant(rows[0][0], json.loads(rows[0][1]))
 

@@ -79,10 +79,8 @@ def _rewards(source: str, seed: int, folder: Path) -> NDArray[np.float64]:
 
 
 def _grid(grid: NDArray, generator: np.random.Generator) -> tuple[Plan, dict[str, NDArray]]:
-    chart, (y, x) = (
-        np.arange(grid.size).reshape(grid.shape).tolist(),
-        domains.coordinates(*grid.shape),
-    )
+    chart = np.arange(grid.size).reshape(grid.shape).tolist()
+    y, x = domains.coordinates(*grid.shape)
     ranked = np.sort(generator.permutation(grid.size)[:_RANKED_SQUARES]).tolist()
     layout = {"chart": chart, "route": chart, "ranked": ranked, "paints": None}
     return layout, {"reward": grid.ravel(), "x": x.ravel(), "y": y.ravel()}

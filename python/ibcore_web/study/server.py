@@ -24,6 +24,7 @@ from ibcore_web.study.protocol import Protocol
 from ibcore_web.study.ranking_task import MAX_GAMES, RankingTask
 from ibcore_web.study.records import PRACTICE, RefusedError, opened
 from ibcore_web.study.settings import Settings
+from ibcore_web.viewer import EXPLANATIONS, Explanation
 
 MAX_REQUEST_BYTES = 2**18
 _HEADERS = {
@@ -68,9 +69,7 @@ class _Event(BaseModel):
     kind: Literal["open", "tab", "game", "step", "view", "groups", "hover", "wait", "away"]
     game: Count | None
     moves: Count
-    shown: Annotated[
-        list[Literal["through-time", "on-board", "best-to-worst", "groups"]], Field(max_length=4)
-    ]
+    shown: Annotated[list[Explanation], Field(max_length=len(EXPLANATIONS))]
     groups: Count
 
 

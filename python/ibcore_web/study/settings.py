@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ibcore import io
-from ibcore_web.viewer import MOST_GROUPS
+from ibcore_web.viewer import MOST_GROUPS, Explanation
 
 KINDS = ("ranking", "abstraction")
 VERSION = 1
@@ -82,7 +82,7 @@ class Condition(_Table):
     """What some participants of a Ranking Task are shown."""
 
     name: Name
-    explanations: list[Literal["through-time", "on-board", "best-to-worst", "groups"]]
+    explanations: list[Explanation]
     groups: Annotated[int, Field(ge=1, le=MOST_GROUPS)] | None = None
 
 

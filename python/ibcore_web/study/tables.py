@@ -95,9 +95,7 @@ def _ranking_tables(records: Records, design: dict[str, Any], people: list[_Pers
         "games": _frame(
             games, "participant game agent opponent first winner moves watched seconds"
         ),
-        "events": pd.concat(events, ignore_index=True)
-        if events
-        else _frame([], "participant seconds"),
+        "events": pd.concat(events or [_frame([], "participant seconds")], ignore_index=True),
     }
 
 
@@ -110,9 +108,7 @@ def _events(records: Records, person: _Person) -> pd.DataFrame:
     log = pd.DataFrame(records.rows(statement, person.id), columns=columns)
     times = log["time"].to_numpy(float)
     lasted = np.diff(times, append=person.times.get("ranking", times.max(initial=0)))
-    log["seconds"] = (lasted.clip(0, _LONGEST_SILENCE) * (log["kind"] != "away").to_numpy()).round(
-        3
-    )
+    log["seconds"] = np.where(log["kind"] == "away", 0, lasted.clip(0, _LONGEST_SILENCE).round(3))
     log["time"] = (times - person.times.get("tutorial", 0)).round(3)
     log.insert(0, "participant", label(person.id))
     return log.astype({"game": "Int64"})
@@ -131,9 +127,8 @@ def _trials(design: dict[str, Any], people: list[_Person]) -> pd.DataFrame:
             shares = [(load[key] - 1) / (scales[key] - 1) for key in load if load[key] is not None]
             row = {"participant": label(person.id), "excluded": person.is_left_out}
             row |= {"scenario": plan["name"], "position": position, "objective": cell["objective"]}
-            row |= {"groups": len(cell["values"])} | {
-                key: cell[key] for key in ("complexity", "distortion")
-            }
+            row["groups"] = len(cell["values"])
+            row |= {key: cell[key] for key in ("complexity", "distortion")}
             row["feature_rank"] = study.feature_rank_score(rewards[plan["ranked"]], ranks=ranks)
             row["best_demonstration"] = study.best_demonstration_score(
                 rewards[np.array(plan["route"])], path
