@@ -30,7 +30,7 @@ def test_train_then_play_without_naming_the_game(run):
 
 def test_a_factory_takes_a_glob_of_checkpoints(run, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
-    Path("my_nets.py").write_text(
+    Path("own_nets.py").write_text(
         "import torch\n"
         "def net(): return torch.nn.Conv2d(2, 1, 3, padding=1)\n"
         "def heuristic(game): return lambda planes: planes.sum(axis=1) * game.k\n"
@@ -40,8 +40,8 @@ def test_a_factory_takes_a_glob_of_checkpoints(run, monkeypatch):
         torch.save(torch.nn.Conv2d(2, 1, 3, padding=1).state_dict(), f"runs/epoch{epoch}.pt")
     arguments = (
         "tournament",
-        "my_nets:net=runs/*.pt",
-        "my_nets:heuristic",
+        "own_nets:net=runs/*.pt",
+        "own_nets:heuristic",
         "--temperature",
         1,
         "--games",
@@ -50,9 +50,9 @@ def test_a_factory_takes_a_glob_of_checkpoints(run, monkeypatch):
     assert json.loads(run(*arguments, "--json").out)["names"] == [
         "epoch1",
         "epoch2",
-        "my_nets:heuristic",
+        "own_nets:heuristic",
     ]
-    assert "is not there" in run("tournament", "my_nets:other", "random", status=2).err
+    assert "is not there" in run("tournament", "own_nets:other", "random", status=2).err
 
 
 def test_mutate_writes_a_ladder(run):
