@@ -54,6 +54,7 @@ def readers_files(tmp_path, monkeypatch):
     table(["a", "b", "c"], 6).to_csv("counts.csv", index=False)
     table(["a", "b", "c"], 6).to_excel("counts.xlsx", index=False)
     table(["stimulus", "response", "session"]).to_csv("samples.csv", index=False)
+    table(["stimulus", "response", "n"]).to_csv("pairs.csv", index=False)
     table(["x", "reward", "visits"]).to_csv("rewards.csv", index=False)
     table(["participant", "complexity", "distortion", "workload"]).to_csv("trials.csv", index=False)
     Path("rankings.csv").write_text("participant,a,b,c\n1,1,2,3\n2,2,1,3\n")

@@ -106,7 +106,8 @@ def checked(
     if odd := sorted(map(str, set(names) ^ set(weights))):
         raise ValueError(
             f"weights do not have the layers {', '.join(layer_names)} (missing or unknown: "
-            f"{', '.join(odd[:3])}): for a network of your own, give its module"
+            f"{', '.join(odd[:3])}): for a network of your own, give its module, with "
+            "module= in Python or as package.module:factory=FILE in a command"
         )
     arrays = {name: checks.numbers(name, weights[name]) for name in names}
     widths = [max(1, arrays[f"{layer}.bias"].size) for layer in layer_names[:-1]]

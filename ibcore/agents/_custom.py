@@ -23,7 +23,13 @@ class _CustomAgent(ScoringAgent):
 
     def __init__(self, game: Game, temperature: float | None, illegal_moves: str) -> None:
         empty_boards = require_game(game).position()[[0, 0]]
-        self.has_outcomes = self._results(empty_boards, "cpu", 1).shape[1] == 3
+        try:
+            self.has_outcomes = self._results(empty_boards, "cpu", 1).shape[1] == 3
+        except (RuntimeError, IndexError) as error:  # as torch and NumPy say that sizes differ
+            raise ValueError(
+                f"the agent fails on planes of the game {game} ({error}): "
+                "if it plays another board, give that game"
+            ) from error
         # Scores of an unknown scale have only one policy that does not depend on it.
         if temperature is None and not self.has_outcomes:
             temperature = 0

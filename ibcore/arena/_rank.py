@@ -19,6 +19,7 @@ from ibcore.arena._tally import all_pairs
 from ibcore.mnk import Game
 
 GAMES_AN_AGENT = 20_000
+_MOST_NAMED = 4  # in a tie
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +47,14 @@ class Ranking:
 
     @property
     def ties(self) -> list[list[str]]:
-        """The tiers whose order was still in doubt when the games ran out."""
+        """The tiers whose order was still in doubt when the games ran out; see `rank_ranges`."""
         return [tier for tier in self.tiers if len(tier) > 1]
+
+    @property
+    def rank_ranges(self) -> dict[str, tuple[int, int]]:
+        """Each agent's best and worst possible rank. All hold together with the confidence."""
+        best, worst = 1 + self.above.sum(axis=0), len(self.above) - self.above.sum(axis=1)
+        return {self.result.names[at]: (int(best[at]), int(worst[at])) for at in self._places}
 
     @property
     def settled(self) -> bool:
@@ -61,7 +68,12 @@ class Ranking:
     def verdict(self) -> str:
         """Say in a sentence what holds."""
         claim = f"The order holds with {100 * self.confidence:g}% confidence"
-        ties = "; ".join(" = ".join(tie) for tie in self.ties)
+        ties = "; ".join(
+            " = ".join(tie)
+            if len(tie) <= _MOST_NAMED
+            else f"near neighbours among the {len(tie):,} from {tie[0]} to {tie[-1]}"
+            for tie in self.ties
+        )
         return f"{claim}, but for these ties: {ties}." if ties else f"{claim}."
 
     def __repr__(self) -> str:

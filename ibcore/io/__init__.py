@@ -3,7 +3,14 @@
 from ibcore._core.checks import extra as import_extra
 from ibcore._core.files import atomic_write
 from ibcore.io._matrix import LABELS, read_matrix
-from ibcore.io._tables import find_column, has_named_columns, naming, read_columns, to_numbers
+from ibcore.io._tables import (
+    find_column,
+    has_named_columns,
+    naming,
+    read_columns,
+    select_columns,
+    to_numbers,
+)
 from ibcore.io._writing import (
     check_outputs,
     check_table_format,
@@ -23,6 +30,7 @@ __all__ = [
     "naming",
     "read_columns",
     "read_matrix",
+    "select_columns",
     "to_numbers",
     "write_csv",
     "write_latex",

@@ -103,7 +103,7 @@ def _has_index(cells: "pd.DataFrame", first_row: list[str], has_header: bool) ->
     ):
         return True
     if column.dtype.kind not in "iuf":
-        return not column.dropna().astype(str).map(is_number).mean() > 0.5
+        return column.dtype.kind == "b" or _is_words(column)
     if has_header and _counts_up([f"{value:g}" for value in column[:100]]):
         raise ValueError(_doubt("column", "rows"))
     is_pairs = (
@@ -115,6 +115,11 @@ def _has_index(cells: "pd.DataFrame", first_row: list[str], has_header: bool) ->
             "name the columns (--x, --y), or say which labels the counts have (--labels)"
         )
     return False
+
+
+def _is_words(column: "pd.Series") -> bool:
+    is_text = column.dtype.kind not in "biuf"
+    return is_text and not column.dropna().astype(str).map(is_number).mean() > 0.5
 
 
 def _rises(cells: Sequence[str]) -> bool:
@@ -143,9 +148,10 @@ def _labelled(cells: "pd.DataFrame", has_header: bool, has_index: bool) -> "pd.D
 
     body = cells.iloc[:, int(has_index) :]
     index = pd.Index(cells.iloc[:, 0].convert_dtypes(), name=None) if has_index else None
-    if not body.select_dtypes(["number", "bool"]).shape[1] and len(body) > 3:
+    if len(body) > 3 and body.shape[1] and _is_words(body.iloc[:, 0]):
         raise ValueError(
-            "it holds words, not counts: if they are samples, name their columns (--x, --y)"
+            "it holds words where counts belong: if each row is a sample, or a pair with its "
+            "count, name the columns (--x, --y, --count)"
         )
     return pd.DataFrame(to_numbers(body), index, body.columns if has_header else None)
 

@@ -93,7 +93,8 @@ class TableFile:
             raise ValueError(f"some rows have more cells than row {layout.skipped + 1}, the first")
         frame.index += start + 1
         for column in frame.select_dtypes(exclude=["number", "bool"]):
-            frame[column] = frame[column].astype("string").str.strip().replace("", None)
+            text = frame[column].astype("string").str.replace("\N{NO-BREAK SPACE}", " ")
+            frame[column] = text.str.strip().replace("", None)
         names = [*layout.first_row, ""] if header else [""] * frame.shape[1]
         used = frame.notna().any().to_numpy() | np.array(names, bool)
         frame.columns = [name if header else place + 1 for place, name in enumerate(names)]
@@ -106,15 +107,18 @@ class TableFile:
 def read_columns(path: FilePath, names: Sequence[str] | None = None) -> "pd.DataFrame":
     """Read a table whose first row names its columns; the index is each row's number in the file.
 
-    With `names`, which match in any letter case, return those columns, and refuse empty cells.
+    With `names`, return `select_columns` of it.
     """
     with naming(path) as file:
         frame = TableFile(file).cells(header=True)
-        if names is None:
-            return frame
-        chosen = frame.iloc[:, [find_column(frame, name) for name in names]]
-        _refuse_gaps(chosen)
-        return chosen.set_axis(list(names), axis=1)
+        return frame if names is None else select_columns(frame, names)
+
+
+def select_columns(frame: "pd.DataFrame", names: Sequence[str]) -> "pd.DataFrame":
+    """Return the columns with these names, in any letter case, and refuse empty cells."""
+    chosen = frame.iloc[:, [find_column(frame, name) for name in names]]
+    _refuse_gaps(chosen)
+    return chosen.set_axis(list(names), axis=1)
 
 
 def has_named_columns(path: FilePath) -> bool:

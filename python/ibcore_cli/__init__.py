@@ -5,9 +5,11 @@ import gc
 import os
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
+import ibcore
 from ibcore_cli import (
     arena_options,
     demo,
@@ -48,6 +50,21 @@ for command in (
     app.command(cls=arena_options.WithOpponents if takes_opponents else None)(command)
 app.add_typer(study.app, name="study")
 app.add_typer(reproduce.app, name="reproduce")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"ibcore {ibcore.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def run() -> None:

@@ -8,7 +8,7 @@ import typer
 from ibcore_cli import options, terminal
 
 if TYPE_CHECKING:
-    from ibcore.ib import Curve, Joint
+    from ibcore.ib import Curve
 
 _MOST_ROWS = 60
 _FORMATS = {
@@ -20,7 +20,7 @@ _FORMATS = {
     "cost": ("cost", "z.4f"),
     "n_clusters": ("clusters", "d"),
 }
-_SAMPLES = "Reading columns of samples"
+_SAMPLES = "Reading a row for each sample or pair"
 
 
 def ib(
@@ -38,6 +38,10 @@ def ib(
     ] = None,
     y: Annotated[
         str | None, typer.Option(help="The column of Y.", rich_help_panel=_SAMPLES)
+    ] = None,
+    count: Annotated[
+        str | None,
+        typer.Option(help="The column of each pair's count, or none.", rich_help_panel=_SAMPLES),
     ] = None,
     trial: Annotated[
         str | None, typer.Option(help="The column that names trials.", rich_help_panel=_SAMPLES)
@@ -65,11 +69,15 @@ def ib(
 
     options.check_outputs([file], figure, csv, assignments, save)
     if x is not None and y is not None:
-        joint = _count_samples(file, x, y, trial, window_x, window_y)
-    elif (x, y, trial, window_x, window_y) == (None, None, None, 1, 1):
+        from ibcore_cli import pairs
+
+        joint = pairs.read(file, x, y, count, trial, window_x, window_y)
+    elif (x, y, count, trial, window_x, window_y) == (None, None, None, None, 1, 1):
         joint = ib.Joint(io.read_matrix(file, labels=labels))
     else:
-        raise ValueError("reading samples needs both --x and --y, the names of their columns")
+        raise ValueError(
+            "reading samples or pairs needs both --x and --y, the names of their columns"
+        )
     with options.executor(scheduler) as executor:
         curve = ib.sweep(
             joint,
@@ -91,17 +99,6 @@ def ib(
     terminal.save(assignments, lambda path: _write_assignments(curve, path))
     terminal.save(save, curve.save)
     terminal.save_figure(figure, "information_plane", curve)
-
-
-def _count_samples(
-    file: Path, x: str, y: str, trial: str | None, window_x: int, window_y: int
-) -> "Joint":
-    from ibcore import ib, io
-
-    frame = io.read_columns(file, list(dict.fromkeys([x, y, trial or x])))
-    trials = [part for _, part in frame.groupby(trial, sort=False)] if trial else [frame]
-    xs, ys = ([part[name] for part in trials] for name in (x, y))
-    return ib.Joint.from_trials(xs, ys, window_x=window_x, window_y=window_y)
 
 
 def _write_assignments(curve: "Curve", path: Path) -> None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _MOST_OPPONENTS = 8  # columns of wins that fit beside the standings
 _FILES = "Writing files"
 
+Ranges = dict[str, tuple[int, int]]  # the best and worst ranks that each agent could have
 Anchor = Annotated[
     str | None, typer.Option(help="The agent whose rating is 0.", show_default="the mean")
 ]
@@ -53,15 +54,17 @@ class Report:
         """What it will write."""
         return [self.figure, self.ratings_figure, self.standings, self.matchups]
 
-    def give(self, result: "Result", **more: Any) -> None:
+    def give(self, result: "Result", ranges: Ranges | None = None, **more: Any) -> None:
         """Print the result, with `more` in its JSON, and write the files."""
         from ibcore import io
 
         table = result.standings(anchor=self.anchor).reset_index()
+        if ranges:
+            table[["best_rank", "worst_rank"]] = [ranges[name] for name in table["agent"]]
         if self.json:
             terminal.print_json(_record(result, table) | more)
         else:
-            show(result, self.anchor)
+            show(result, self.anchor, ranges)
         terminal.save(self.standings, lambda path: io.write_table(table, path))
         terminal.save(self.matchups, lambda path: io.write_table(result.matchups(), path))
         terminal.save_figure(self.figure, "matchups", result)
@@ -84,7 +87,7 @@ def _record(result: "Result", table: Any) -> dict[str, Any]:
     return record | {name: getattr(result, name) for name in ("names", "wins", "draws", "by_seat")}
 
 
-def show(result: "Result", anchor: str | None = None) -> None:
+def show(result: "Result", anchor: str | None = None, ranges: Ranges | None = None) -> None:
     """Print the standings, for a small pool each agent's wins against each, and any misfit."""
     table = result.standings(anchor=anchor)
     is_rated = table["elo"].notna().all()
@@ -93,6 +96,9 @@ def show(result: "Result", anchor: str | None = None) -> None:
         ("agent", list(table.index)),
         ("score", [f"{score:.1%}" for score in table["score"]]),
     ]
+    if ranges and any(best < worst for best, worst in ranges.values()):
+        spans = (ranges[name] for name in table.index)
+        columns.insert(1, ("could be", [f"{a} to {b}" if a < b else "" for a, b in spans]))
     if is_rated:
         columns += [
             ("Elo", [f"{elo:+z.0f}" for elo in table["elo"]]),

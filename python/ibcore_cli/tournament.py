@@ -100,7 +100,8 @@ def rank(
         threads=threads,
     ) as settings:
         ranking = arena.rank(board, entrants, **settings)
-    report.give(ranking.result, order=ranking.order, ties=ranking.ties, confidence=confidence)
+    found = {"order": ranking.order, "ties": ranking.ties, "confidence": confidence}
+    report.give(ranking.result, ranking.rank_ranges, **found)
     if not json:
         print(ranking.verdict())
 

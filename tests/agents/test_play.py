@@ -140,3 +140,9 @@ def test_games_are_the_same_whatever_the_cache_holds(small_network, monkeypatch)
     cramped = agents.play(*arguments)
     np.testing.assert_array_equal(cramped.moves, records.moves)
     assert cramped.evaluations > records.evaluations
+
+
+def test_a_module_for_another_board_is_refused_by_naming_the_game():
+    module = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(84, 42))
+    with pytest.raises(ValueError, match=f"fails on planes of the game {GAME}"):
+        agents.ModuleAgent(module, GAME)

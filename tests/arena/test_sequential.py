@@ -83,6 +83,7 @@ def test_rank_orders_real_agents_and_names_the_ties():
     assert (ranking.result.games, ranking.settled) == (6000, False)
     assert " = ".join(ranking.ties[0]) in ranking.verdict()
     assert ranking.result.standings().index.tolist() == ranking.order
+    assert list(ranking.rank_ranges.values()) == [(1, 1), (2, 2), (3, 4), (3, 4)]
     del pool["twin"]
     assert (easy := arena.rank(GAME, pool)).settled
     assert easy.result.games < 2000

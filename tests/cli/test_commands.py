@@ -1,3 +1,4 @@
+import importlib.metadata
 import json
 import os
 import subprocess
@@ -21,6 +22,20 @@ def test_ib(run):
     assert record["complexity"] == pytest.approx([0.696433, 0], abs=1e-6)
     assert "I(X;Y) = 0.5310 bits" in run("ib", "channel.csv", "--figure", "curve.svg").out
     assert "<svg" in Path("curve.svg").read_text()
+
+
+def test_a_row_for_each_pair_gives_the_matrixs_curve_and_is_never_taken_for_samples(run):
+    Path("matrix.csv").write_text(",a,b\np,45,5\nq,5,40\n")
+    Path("pairs.csv").write_text("X;Y;Trials\nq;b;40\np;a;45\np;b;5\nq;a;5\n")
+    pairs = "ib", "pairs.csv", "--x", "x", "--y", "y"
+    assert run(*pairs, "--count", "trials").out == run("ib", "matrix.csv").out
+    assert '--count "Trials"' in run(*pairs, status=2).err
+    assert "--count" in run("ib", "pairs.csv", status=2).err
+    assert "I(X;Y) = 0.0000" in run(*pairs, "--count", "none").out
+
+
+def test_version(run):
+    assert run("--version").out.split() == ["ibcore", importlib.metadata.version("ibcore-xai")]
 
 
 def test_rollouts(run):
