@@ -18,7 +18,7 @@ def test_a_million_rewards(race):
     assert ladder[7].distortion <= peer.inertia_ / 10**6
 
     more = np.random.default_rng(0).normal(size=10**7)
-    seconds, _ = race.time(lambda: explain.abstractions(more))
+    seconds, _ = race.time(lambda: explain.abstractions(more), rounds=3)
     race.note(
         "ten million, time over a million's",
         f"{seconds / race.seconds:.1f}x",
