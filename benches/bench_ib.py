@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import embo
 import numpy as np
 import pandas as pd
@@ -76,3 +79,28 @@ def test_string_samples(race):
     joint = race.ours("10 million string pairs", lambda: ib.Joint.from_samples(x, y), rounds=2)
     table = race.against("pandas.crosstab", lambda: pd.crosstab(x, y), goal=1)
     np.testing.assert_allclose(joint.to_array() * 10**7, table)
+
+
+@pytest.mark.parametrize("is_labelled", [False, True])
+def test_a_small_job_as_a_whole_process(race, tmp_path, monkeypatch, is_labelled):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # an install has its bytecode
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(9, (25, 7))).add_prefix("y")
+    counts.add_prefix("x", axis=0).to_csv(
+        path := tmp_path / "counts.csv", header=is_labelled, index=is_labelled
+    )
+    reader = (
+        "pandas.read_csv(path, index_col=0).values"
+        if is_labelled
+        else "numpy.loadtxt(path, delimiter=',')"
+    )
+    script = (
+        f"import embo, {reader.partition('.')[0]}; path = '{path}'; counts = {reader}; "
+        "print(embo.InformationBottleneck(pxy=counts / counts.sum()).get_bottleneck())"
+    )
+
+    def process(*arguments):
+        return lambda: subprocess.check_output([sys.executable, *arguments])
+
+    title = f"ibcore ib, {'labelled' if is_labelled else 'bare'} 25 x 7 counts"
+    race.ours(title, process("-m", "ibcore_cli", "ib", path), rounds=15)
+    race.against("an embo script", process("-c", script), goal=1, rounds=15)

@@ -48,6 +48,14 @@ JOINTS = {
 }
 
 
+def random_agents(count):
+    return dict.fromkeys(map(str, range(count)), RANDOM)
+
+
+def dense_networks(game):
+    return {str(seed): agents.untrained(game, seed=seed) for seed in range(2)}
+
+
 def mutants(count):
     base = agents.pretrained(GAME)
     return {
@@ -68,11 +76,6 @@ def scratch(name):
     return Path(tempfile.mkdtemp(dir=FOLDER.name)) / name
 
 
-def stored(pool, games):
-    arena.round_robin(GAME, pool, games=games, store=(path := scratch("games.sqlite")))
-    return path
-
-
 def table_file(table):
     pd.DataFrame(table).to_csv(path := scratch("table.csv"), header=False, index=False)
     return path
@@ -89,121 +92,104 @@ def trials(people):
     return table.assign(participant=np.arange(2 * people) // 2)
 
 
-def jobs():
-    for name, joint in JOINTS.items():
-        yield f"sweep, {name}", lambda x, j=joint: partial(ib.sweep, j(x))
-        yield f"deterministic sweep, {name}", lambda x, j=joint: partial(ib.sweep, j(x), alpha=0)
-        yield f"cluster, {name}", lambda x, j=joint: partial(ib.cluster, j(x), n_clusters=8)
-    yield "solve", lambda x: partial(ib.solve, counts(300 * x, 40), beta=5)
-    yield "linkage", lambda x: partial(ib.linkage, counts(300 * x, 40))
-    yield "sweep_many", lambda x: partial(ib.sweep_many, RNG.random((50 * x, 12, 5)))
-    yield (
-        "samples",
-        lambda x: partial(ib.Joint.from_samples, *RNG.integers(50, size=(2, 10**6 * x))),
-    )
-    yield "read_matrix", lambda x: partial(io.read_matrix, table_file(counts(2000 * x, 100)))
-    yield "abstractions", lambda x: partial(explain.abstractions, RNG.pareto(2, 10**5 * x))
-    yield (
-        "abstractions by information",
-        lambda x: partial(explain.abstractions, RNG.normal(size=1000 * x), objective="information"),
-    )
-    yield (
-        "a budget in bits",
-        lambda x: partial(explain.abstractions(RNG.random(1000 * x)).best, max_complexity=2),
-    )
-    for game in BOARDS:
-        few = 1 + game.squares // 100
-        yield (
-            f"rollouts, {game}",
-            lambda x, g=game: partial(mnk.rollout_values, [g.position()] * 100 * x, rollouts=100),
-        )
-        pools = {
-            "random": lambda g: (dict.fromkeys("ab", RANDOM), 200_000),
-            "search": lambda g: ({"a": agents.MCTSAgent(200), "b": agents.RolloutAgent(10)}, 200),
-            "dense": lambda g: ({str(n): agents.untrained(g, seed=n) for n in range(2)}, 200),
-        }
-        for name, make in pools.items():
-            yield (
-                f"round robin, {name}, {game}",
-                lambda x, g=game, make=make, few=few: partial(
-                    arena.round_robin, g, make(g)[0], games=make(g)[1] * x // few**3
-                ),
-            )
-    yield "dataset", lambda x: partial(agents.dataset, GAME, 10_000 * x)
-    yield (
-        "16 to 48 networks",
-        lambda x: partial(arena.round_robin, GAME, mutants(16 * int(x**0.5 + 0.5)), games=20),
-    )
-    yield (
-        "50 to 500 random agents, stored",
-        lambda x: (
-            lambda: arena.round_robin(
-                GAME, dict.fromkeys(map(str, range(50 * x)), RANDOM), games=10, store=scratch("s")
-            ).standings()
-        ),
-    )
-    yield (
-        "5 to 50 modules, ranked",
-        lambda x: partial(arena.rank, GAME, modules(5 * x), max_games=2000 * x),
-    )
-    yield (
-        "a match of equals",
-        lambda x: partial(arena.match, GAME, dict.fromkeys("ab", RANDOM), elo1=10 / x**0.5),
-    )
-    yield (
-        "export",
-        lambda x: partial(
-            arena.Store(stored(dict.fromkeys("ab", RANDOM), 50_000 * x)).export, scratch("g.csv")
-        ),
-    )
-    yield (
-        "ratings, 300 to 3,000 agents",
-        lambda x: partial(arena.ratings, RNG.poisson(3, (300 * x,) * 2), 1 - np.eye(300 * x)),
-    )
-    yield (
-        "viewer, 6 x 6 to 19 x 19",
-        lambda x: (
-            Viewer(
-                arena.replay(
-                    g := mnk.Game(*[int(6.1 * x**0.5)] * 2, 5),
-                    {str(n): agents.untrained(g, seed=n) for n in range(2)},
-                )
-            ).html
-        ),
-    )
-    yield (
-        "ranking study",
-        lambda x: partial(study.RankingStudy, rankings(200 * x), list("abcdef")),
-    )
-    yield "mixed models", lambda x: study.AbstractionStudy(trials(50 * x)).mixed_models
+def of_joint(kind, joint):
+    return {
+        f"sweep, {kind}": lambda x: partial(ib.sweep, joint(x)),
+        f"deterministic sweep, {kind}": lambda x: partial(ib.sweep, joint(x), alpha=0),
+        f"cluster, {kind}": lambda x: partial(ib.cluster, joint(x), n_clusters=8),
+    }
+
+
+def of_board(game):
+    def playing(pool, games):
+        usual = games / (1 + game.squares // 100) ** 3
+        return lambda x: partial(arena.round_robin, game, pool(), games=int(usual * x))
+
+    def rollouts(x):
+        return partial(mnk.rollout_values, [game.position()] * 100 * x, rollouts=100)
+
+    searching = {"a": agents.MCTSAgent(200), "b": agents.RolloutAgent(10)}
+    return {
+        f"rollouts, {game}": rollouts,
+        f"round robin, random, {game}": playing(lambda: random_agents(2), 200_000),
+        f"round robin, search, {game}": playing(lambda: searching, 200),
+        f"round robin, dense, {game}": playing(lambda: dense_networks(game), 200),
+    }
+
+
+def many_agents(x):
+    pool = random_agents(50 * x)
+    return lambda: arena.round_robin(GAME, pool, games=10, store=scratch("games")).standings()
+
+
+def export(x):
+    arena.round_robin(GAME, random_agents(2), games=50_000 * x, store=(path := scratch("games")))
+    return partial(arena.Store(path).export, scratch("games.csv"))
+
+
+def viewer(x):
+    side = int(6.1 * x**0.5)
+    game = mnk.Game(side, side, 5)
+    return Viewer(arena.replay(game, dense_networks(game))).html
+
+
+JOBS = {
+    **{name: job for item in JOINTS.items() for name, job in of_joint(*item).items()},
+    "solve": lambda x: partial(ib.solve, counts(300 * x, 40), beta=5),
+    "linkage": lambda x: partial(ib.linkage, counts(300 * x, 40)),
+    "sweep_many": lambda x: partial(ib.sweep_many, RNG.random((50 * x, 12, 5))),
+    "samples": lambda x: partial(ib.Joint.from_samples, *RNG.integers(50, size=(2, 10**6 * x))),
+    "read_matrix": lambda x: partial(io.read_matrix, table_file(counts(2000 * x, 100))),
+    "abstractions": lambda x: partial(explain.abstractions, RNG.pareto(2, 10**5 * x)),
+    "abstractions by information": lambda x: partial(
+        explain.abstractions, RNG.normal(size=1000 * x), objective="information"
+    ),
+    "a budget in bits": lambda x: partial(
+        explain.abstractions(RNG.random(1000 * x)).best, max_complexity=2
+    ),
+    **{name: job for game in BOARDS for name, job in of_board(game).items()},
+    "dataset": lambda x: partial(agents.dataset, GAME, 10_000 * x),
+    "16 to 48 networks": lambda x: partial(
+        arena.round_robin, GAME, mutants(16 * round(x**0.5)), games=20
+    ),
+    "50 to 500 random agents, stored": many_agents,
+    "5 to 50 modules, ranked": lambda x: partial(
+        arena.rank, GAME, modules(5 * x), max_games=2000 * x
+    ),
+    "a match of equals": lambda x: partial(
+        arena.match, GAME, dict.fromkeys("ab", RANDOM), elo1=10 / x**0.5
+    ),
+    "export": export,
+    "ratings, 300 to 3,000 agents": lambda x: partial(
+        arena.ratings, RNG.poisson(3, (300 * x,) * 2), 1 - np.eye(300 * x)
+    ),
+    "viewer, 6 x 6 to 19 x 19": viewer,
+    "ranking study": lambda x: partial(study.RankingStudy, rankings(200 * x), list("abcdef")),
+    "mixed models": lambda x: study.AbstractionStudy(trials(50 * x)).mixed_models,
+}
 
 
 def measure(name):
     """Print the seconds and the peak megabytes at each size, after a warm-up."""
-    job = dict(jobs())[name]
+    job = JOBS[name]
     job(1)()
     for factor in (1, 10):
         run = job(factor)
         start = time.perf_counter()
         run()
         seconds = time.perf_counter() - start
-        print(
-            json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]),
-            flush=True,
-        )
+        print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
 
 
 def main(pattern=""):
-    print(f"{'':40}{'seconds':>9}{'x 10':>9}{'growth':>8}{'MB':>7}{'x 10':>7}")
-    for name, _ in jobs():
+    print(f"{'':42}{'seconds':>9}{'x 10':>9}{'growth':>8}{'MB':>7}{'x 10':>7}")
+    for name in JOBS:
         if re.search(pattern, name):
             command = [sys.executable, "-m", "benches.width", "--one", name]
             lines = subprocess.check_output(command, timeout=LIMIT).splitlines()
             (small, low), (large, high) = map(json.loads, lines)
-            print(
-                f"{name:40}{small:9.3f}{large:9.3f}{large / small:8.1f}{low:7.0f}{high:7.0f}",
-                flush=True,
-            )
+            times = f"{small:9.3f}{large:9.3f}{large / small:8.1f}"
+            print(f"{name:42}{times}{low:7.0f}{high:7.0f}", flush=True)
 
 
 if __name__ == "__main__":

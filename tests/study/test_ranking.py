@@ -30,12 +30,8 @@ def test_table_2():
     orders = [row.sort_values().index.tolist() for _, row in RANKS[TRUTH].iterrows()]
     assert [study.ranking_loss(o, TRUTH) for o in orders] == [6, 4, 4, 0, 6, 4, 4, 4, 0, 8]
     assert [study.pigeonhole_score(o, TRUTH) for o in orders] == [2, 4, 2, 6, 2, 2, 2, 3, 6, 0]
-    assert study.RankingStudy(RANKS, TRUTH).accuracy()["right"].iloc[[0, 2, 3, 5]].tolist() == [
-        0.7,
-        0.3,
-        0.3,
-        0.7,
-    ]
+    right = study.RankingStudy(RANKS, TRUTH).accuracy()["right"]
+    assert right.iloc[[0, 2, 3, 5]].tolist() == [0.7, 0.3, 0.3, 0.7]
 
 
 def test_table_3():
