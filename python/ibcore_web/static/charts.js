@@ -35,6 +35,14 @@ function strokes(marks, width, stroke, thickness, kind = "") {
   ];
 }
 
+/** Up to seven round numbers in a range, for its axis. */
+function roundScores(low, high) {
+  const unit = 10 ** Math.floor(Math.log10((high - low) / 6));
+  const step = unit * [1, 2, 5, 10].find((factor) => 6 * unit * factor >= high - low);
+  const first = Math.ceil(low / step);
+  return range(Math.floor(high / step) - first + 1).map((place) => (first + place) * step);
+}
+
 /** Places series of marks, each of which has a `slot` of `slots`, on the axis of scores. */
 function scatter(record, series, { slots, ticks, label, draw, live }) {
   const [low, high] = record.range;
@@ -48,12 +56,10 @@ function scatter(record, series, { slots, ticks, label, draw, live }) {
   const element = svg(
     "svg",
     { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label },
-    range(5)
-      .map((place) => low + ((high - low) * place) / 4)
-      .map((score) => [
-        svg("path", { class: "rule", d: `M${LEFT} ${y(score)}H${WIDTH}` }),
-        svg("text", { class: "axis end", x: LEFT - 6, y: y(score) }, signed(score)),
-      ]),
+    roundScores(low, high).map((score) => [
+      svg("path", { class: "rule", d: `M${LEFT} ${y(score)}H${WIDTH}` }),
+      svg("text", { class: "axis end", x: LEFT - 6, y: y(score) }, signed(score)),
+    ]),
     ticks
       .filter((_, place) => place % Math.ceil(ticks.length / 13) === 0)
       .map(([slot, text]) => svg("text", { class: "axis", x: x(slot), y: HEIGHT - 24 }, text)),
