@@ -45,12 +45,16 @@ def limits_of(name):
     """Return the most that each of a workload's figures may be."""
     record = json.loads(RECORD.read_text())
     slower = SLOWER * max(1, record["vector_bits"] / vector_bits())
-    margins = {"work": (MORE_WORK, 0), "loss": (1, MORE_LOSS), "time": (slower, 0)}
-    return {key: value * margins[key][0] + margins[key][1] for key, value in record[name].items()}
+    limit = {
+        "work": lambda work: MORE_WORK * work,
+        "loss": lambda loss: loss + MORE_LOSS,
+        "time": lambda ratio: slower * ratio,
+    }
+    return {key: limit[key](value) for key, value in record[name].items()}
 
 
 def faults(figures, limits):
-    return [key for key, value in figures.items() if not value <= limits[key]]
+    return [key for key, limit in limits.items() if not figures[key] <= limit]
 
 
 def measure(name, enough=0):

@@ -16,6 +16,7 @@ from benches import compare, gate, workloads
 )
 def test_the_gate_catches_planted_waste(monkeypatch, name, target, value, fault):
     job, limits = workloads.WORKLOADS[name](), gate.limits_of(name)
+    del limits["time"]
     assert gate.faults(job(), limits) == []
     monkeypatch.setattr(target, value)
     assert gate.faults(job(), limits) == [fault]

@@ -139,7 +139,7 @@ cdef class Search:
         return 0
 
     cdef double _pass(self, double price, bint may_open, double margin) except -1 nogil:
-        """Move each row last within `margin` of moving to its best cluster; return the gain."""
+        """Put rows last seen within `margin` of a move in their best clusters; return the gain."""
         cdef Py_ssize_t x
         cdef double gain = 0
         self.passes += 1

@@ -49,7 +49,7 @@ def demo(
             "random": agents.RandomAgent(),
         }
         result = arena.round_robin(game, pool, progress=progress)
-    standings.show(result)
+    standings.show(result, result.standings())
     terminal.save_figure(out / "tournament.png", "matchups", result)
     print(f"\nThe figures are in {out.resolve()}")
 

@@ -58,17 +58,17 @@ class Report:
         """Print the result, with `more` in its JSON, and write the files."""
         from ibcore import io
 
-        table = result.standings(anchor=self.anchor).reset_index()
+        table = result.standings(anchor=self.anchor)
         if ranges:
-            table[["best_rank", "worst_rank"]] = [ranges[name] for name in table["agent"]]
+            table[["best_rank", "worst_rank"]] = [ranges[name] for name in table.index]
         if self.json:
-            terminal.print_json(_record(result, table) | more)
+            terminal.print_json(_record(result, table.reset_index()) | more)
         else:
-            show(result, self.anchor, ranges)
-        terminal.save(self.standings, lambda path: io.write_table(table, path))
+            show(result, table)
+        terminal.save(self.standings, lambda path: io.write_table(table.reset_index(), path))
         terminal.save(self.matchups, lambda path: io.write_table(result.matchups(), path))
         terminal.save_figure(self.figure, "matchups", result)
-        terminal.save_figure(self.ratings_figure, "ratings", table.set_index("agent"))
+        terminal.save_figure(self.ratings_figure, "ratings", table)
 
 
 def settings(result: "Result") -> dict[str, Any]:
@@ -87,17 +87,16 @@ def _record(result: "Result", table: Any) -> dict[str, Any]:
     return record | {name: getattr(result, name) for name in ("names", "wins", "draws", "by_seat")}
 
 
-def show(result: "Result", anchor: str | None = None, ranges: Ranges | None = None) -> None:
+def show(result: "Result", table: Any) -> None:
     """Print the standings, for a small pool each agent's wins against each, and any misfit."""
-    table = result.standings(anchor=anchor)
     is_rated = table["elo"].notna().all()
     columns = [
         ("rank", [str(rank) for rank in table["rank"]]),
         ("agent", list(table.index)),
         ("score", [f"{score:.1%}" for score in table["score"]]),
     ]
-    if ranges and any(best < worst for best, worst in ranges.values()):
-        spans = (ranges[name] for name in table.index)
+    if "best_rank" in table and (table["best_rank"] < table["worst_rank"]).any():
+        spans = zip(table["best_rank"], table["worst_rank"], strict=True)
         columns.insert(1, ("could be", [f"{a} to {b}" if a < b else "" for a, b in spans]))
     if is_rated:
         columns += [
