@@ -65,8 +65,9 @@ cdef class Step:
     cdef int _delegate(self, Py_ssize_t clusters, Setting setting, double* image) except -1:
         cdef Py_ssize_t size = clusters * self.rows.width
         dtype = np.float64 if setting.exact else np.float32
-        bias = np.frombuffer(<double[:clusters]>self.bias.data(), dtype, clusters)
-        weights = np.frombuffer(<double[:size]>self.weights.data(), dtype, size)
+        # Copies: after Ctrl-C, other threads still read these when this step has been freed.
+        bias = np.frombuffer(<double[:clusters]>self.bias.data(), dtype, clusters).copy()
+        weights = np.frombuffer(<double[:size]>self.weights.data(), dtype, size).copy()
         result, self.spread = self.elsewhere(bias, weights, setting.beta, setting.alpha)
         np.asarray(<double[:size]>image)[:] = result.reshape(size)
         return 0

@@ -93,3 +93,17 @@ def test_a_huge_identity_is_kept_as_labels():
     assert len(set(solution.labels)) == 20_000
     with pytest.raises(ValueError, match="use `labels`"):
         solution.encoder  # noqa: B018
+
+
+def test_threads_are_given_arrays_that_outlive_an_interrupted_solver(monkeypatch):
+    given = []
+
+    def interrupted(rows, runner, bias, weights, beta, alpha):
+        given.extend([bias, weights])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_solver, "_SPREAD_WORK", 1)
+    monkeypatch.setattr(_solver, "spread_pass", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        ib.solve([[9, 1], [1, 9]], beta=5)
+    assert [array.flags.owndata for array in given] == [True, True]
