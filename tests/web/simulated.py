@@ -10,6 +10,7 @@ import httpx
 class Server:
     def __init__(self, file):
         self.file, self.port = file, 0
+        self._clients = []
         self.start()
 
     def start(self):
@@ -29,6 +30,13 @@ class Server:
 
     def __exit__(self, *_):
         self.kill()
+        for client in self._clients:
+            client.close()
+
+    def new_client(self):
+        """Return a client that is closed with the server."""
+        self._clients.append(httpx.Client(trust_env=False, verify=False, timeout=30))
+        return self._clients[-1]
 
 
 def answers_to(questions, text="Fine."):
@@ -50,7 +58,7 @@ class Participant:
     """`seen` is all that the server has sent them."""
 
     def __init__(self, server, recruiter=None, client=None):
-        self.client = client or httpx.Client(trust_env=False, verify=False, timeout=30)
+        self.client = client or server.new_client()
         self.seen = []
         self.link = server.invitation
         self.consent = {"nonce": secrets.token_hex(16), "recruiter": recruiter}
