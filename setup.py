@@ -15,9 +15,14 @@ UNIX_FLAGS = [
     "-fno-math-errno",
     "-fno-trapping-math",
     "-ffp-contract=fast",
-    *["-fno-thread-jumps"] * (sys.platform == "linux"),  # or GCC turns selects back into branches
     "-w",  # the warnings are all about code that Cython wrote
 ]
+if sys.platform == "linux":
+    UNIX_FLAGS += [
+        "-fno-thread-jumps",  # or GCC turns selects back into branches
+        # Or it unrolls a loop over a vector's lanes, and vectorises the loop around that instead.
+        "--param=max-completely-peel-times=4",
+    ]
 
 # Reordering sums would undo the compensated arithmetic of `partition`.
 OWN_FLAGS = {"ib": ["-fassociative-math", "-fno-signed-zeros"], "partition": [], "ratings": []}

@@ -8,9 +8,10 @@ from sib import SIB
 from benches import inputs, memory
 from ibcore import ib
 from ibcore._core.runner import Runner
-from ibcore.ib._points import ITERATIONS
-from ibcore.ib._settings import Settings
-from ibcore.ib._solver import Chain, Solver
+from ibcore.ib._solving.annealed import Annealed
+from ibcore.ib._solving.settings import Settings
+from ibcore.ib._solving.solver import Chain
+from ibcore.ib._solving.sources import Labels
 from tests import truth
 
 SPARSE_BETAS = np.geomspace(1.5, 20, 10)
@@ -34,16 +35,16 @@ def seconds_an_iteration(race, joint, beta, clusters):
     """From the difference between a short and a long run, which start alike."""
 
     def run(iterations):
-        start = np.arange(joint._rows.count, dtype=np.intc) % clusters
+        start = Labels(np.arange(joint._rows.count, dtype=np.intc) % clusters, clusters)
         settings = Settings(
             max_clusters=clusters, tolerance=2e-13 * beta**2, max_iterations=iterations
         )
         with Runner():
-            return Solver(joint._rows, settings, 1).solve(Chain(np.array([beta]), start))
+            return Annealed(joint._rows, settings).follow(Chain([beta], (start,)))[0]
 
     (short, few), (long, many) = (race.time(functools.partial(run, n), 2) for n in (3, 23))
-    assert len(many.sources[0]) == clusters
-    return (long - short) / (many.figures[0, ITERATIONS] - few.figures[0, ITERATIONS])
+    assert many.source.clusters == clusters
+    return (long - short) / (many.iterations - few.iterations)
 
 
 def test_dense_iteration(race):

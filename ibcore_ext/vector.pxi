@@ -109,6 +109,11 @@ cdef inline double x_log_x(double x) noexcept nogil:
     return x * log_of(larger(x, <double>1e-300))
 
 
+cdef inline double mixing(double first, double second) noexcept nogil:
+    """The entropy that is lost when two outcomes of these probabilities are no longer told apart."""
+    return x_log_x(first + second) - x_log_x(first) - x_log_x(second)
+
+
 cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t i

@@ -10,8 +10,8 @@ from benches import compare, gate, workloads
     ("name", "target", "value", "fault"),
     [
         ("networks", "ibcore.arena._blocks._MOST_PLIES", 36 * 300, "work"),
-        ("soft_sweep", "ibcore.ib._solver.BITS", 1e3, "work"),
-        ("soft_sweep", "ibcore.ib._solver.BITS", 1e-5, "loss"),
+        ("soft_sweep", "ibcore.ib._solving.tabular.BITS", 1e3, "work"),
+        ("soft_sweep", "ibcore.ib._solving.tabular.BITS", 1e-5, "loss"),
     ],
 )
 def test_the_gate_catches_planted_waste(monkeypatch, name, target, value, fault):

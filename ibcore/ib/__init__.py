@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from ibcore._core import checks
 from ibcore.ib._cluster import cluster, linkage
-from ibcore.ib._curve import Curve
-from ibcore.ib._joint import Joint
-from ibcore.ib._solution import Solution
+from ibcore.ib._curves.curve import Curve
+from ibcore.ib._curves.solution import Solution
+from ibcore.ib._input.joint import Joint
 from ibcore.ib._sweep import solve, sweep, sweep_many
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """Hard clusterings that keep the most information: flat, or as a tree."""
 
-import functools
 import math
 from concurrent.futures import Executor
 from typing import Any
@@ -8,26 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ibcore._core import checks, seeds
+from ibcore._core import checks
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner, checkpoint
-from ibcore.ib._binary import SortedRows
-from ibcore.ib._joint import BITS, as_joint
-from ibcore.ib._points import CAPPED, INFORMATIVENESS, Points, concatenate
-from ibcore.ib._settings import Settings
-from ibcore.ib._solution import Solution, solution_at
-from ibcore.ib._solver import Chain, Solver, clusters_that_fit
+from ibcore.ib._curves.solution import Solution, solution_of
+from ibcore.ib._input.joint import BITS, as_joint
+from ibcore.ib._solving.hard import STARTS, best_clustering
+from ibcore.ib._solving.settings import Settings
+from ibcore.ib._solving.tabular import clusters_that_fit
 from ibcore_ext.ib.merges import agglomerate
-
-_INFINITE_BETA = np.array([math.inf])
-_ROUGH = 1e-4  # of I(X;Y): a start is done when a pass gains less
 
 
 def cluster(
     pxy: Any,
     *,
     n_clusters: int,
-    starts: int = 10,
+    starts: int = STARTS,
     seed: int = 0,
     max_iterations: int = 5000,
     threads: int | None = None,
@@ -42,31 +37,14 @@ def cluster(
     """
     joint, starts = as_joint(pxy), checks.integer("starts", starts, 1, 10_000)
     n_clusters = checks.integer("n_clusters", n_clusters, 1)
-    settings = Settings(0, n_clusters, seed, None, max_iterations).checked()
-    fine = Solver(joint._rows, settings._replace(tolerance=0), 1)
+    settings = Settings(
+        alpha=0, max_clusters=n_clusters, seed=seed, max_iterations=max_iterations, threads=threads
+    ).checked()
     with Runner(
         threads, executor=executor, progress=progress, label="Starts", total=starts + 1
     ) as runner:
-        if fine.limit in (1, joint._rows.count):
-            start = np.arange(joint._rows.count, dtype=np.intc) % fine.limit
-        elif SortedRows.applies(joint._rows):
-            start = SortedRows(joint._rows).with_clusters(fine.limit, threads)
-        else:
-            rough = Solver(joint._rows, settings._replace(tolerance=_ROUGH * joint.information), 1)
-            found = concatenate(runner.map(functools.partial(_from_start, rough), range(starts)))
-            start = found.sources[found.figures[:, INFORMATIVENESS].argmax()]
-        best = fine.solve(Chain(_INFINITE_BETA, start))
-    best.figures[:, CAPPED] = False
-    return solution_at(joint, 0, math.inf, best, 0)
-
-
-def _from_start(solver: Solver, number: int) -> Points:
-    """Search from a random partition or, once and where it is affordable, by agglomeration."""
-    if number == 0 and solver.fits_identity:
-        return solver.solve(Chain(_INFINITE_BETA))
-    labels = np.arange(solver.rows.count, dtype=np.intc) % solver.limit
-    generator = seeds.generator(solver.settings.seed, "start", number)
-    return solver.solve(Chain(_INFINITE_BETA, generator.permutation(labels)))
+        best = best_clustering(joint._rows, settings, starts, runner)
+    return solution_of(joint, 0, math.inf, best)
 
 
 def linkage(pxy: Any, *, progress: Progress = False) -> NDArray[np.float64]:

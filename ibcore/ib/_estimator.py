@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from ibcore._core.runner import checkpoint
 from ibcore.ib._cluster import cluster
-from ibcore.ib._joint import Joint
+from ibcore.ib._input.joint import Joint
 from ibcore_ext.ib.partition import nearest_clusters
 
 
@@ -58,10 +58,11 @@ class SequentialIB(ClusterMixin, BaseEstimator):
         totals = np.asarray(counts.sum(axis=1)).ravel() / self._total
         labels = np.full(len(totals), heaviest)
         if totals.any():
-            joint, table = Joint(counts), self.weights_[:, None] * self.cluster_centers_
+            joint = Joint(counts)
+            table = self.weights_[:, None] * self.cluster_centers_.take(joint._columns, axis=1)
             occurs = joint._groups >= 0
             labels[occurs] = nearest_clusters(
-                joint._rows, joint._groups[occurs], totals[occurs], table, checkpoint
+                joint._rows, joint._groups[occurs], totals[occurs], table, self.weights_, checkpoint
             )
         return labels
 

@@ -4,18 +4,20 @@ import functools
 import math
 from collections.abc import Iterable, Iterator, Sized
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, Unpack
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner, checkpoint, uncounted
-from ibcore.ib import _plan
-from ibcore.ib._curve import Curve
-from ibcore.ib._joint import as_joint
-from ibcore.ib._settings import MAX_BETA, Settings, checked_betas
-from ibcore.ib._solution import Solution
+from ibcore.ib._curves.curve import Curve
+from ibcore.ib._curves.solution import Solution
+from ibcore.ib._curves.trace import traced
+from ibcore.ib._input.joint import as_joint
+from ibcore.ib._solving.frontier import Frontier, frontier_of, solver_for
+from ibcore.ib._solving.settings import MAX_BETA, Options, Settings, checked_betas, settings_of
 
 _ENTRIES_PER_TASK = 2**12
 
@@ -46,14 +48,22 @@ def sweep(
         alpha, max_clusters, seed, tolerance, max_iterations, device, threads
     ).checked()
     joint, asked = as_joint(pxy), None if betas is None else checked_betas(betas)
-    solver = _plan.solver_for(joint._rows, settings, asked)
-    with _plan.runner_for(solver, executor, progress) as runner:
-        return Curve(joint, settings, *_plan.solve_betas(solver, runner, asked))
+    with frontier_of(joint._rows, settings, executor, progress) as frontier:
+        return Curve(traced(joint, frontier, asked))
 
 
-def solve(pxy: Any, *, beta: float, **options: Any) -> Solution:
+def solve(
+    pxy: Any,
+    *,
+    beta: float,
+    executor: Executor | None = None,
+    progress: Progress = False,
+    **options: Unpack[Options],
+) -> Solution:
     """Return the solution at one beta. The options are those of `sweep`."""
-    return sweep(pxy, betas=[checks.real("beta", beta, 0, MAX_BETA)], **options)[0]
+    settings = settings_of("solve", options)
+    betas = [checks.real("beta", beta, 0, MAX_BETA)]
+    return sweep(pxy, betas=betas, executor=executor, progress=progress, **settings._asdict())[0]
 
 
 def sweep_many(
@@ -62,13 +72,13 @@ def sweep_many(
     betas: ArrayLike | None = None,
     executor: Executor | None = None,
     progress: Progress = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> list[Curve]:
     """Return the curve that `sweep` gives for each joint, with the joints spread over the threads.
 
     `joints` is an (N, X, Y) array, or any tables or `Joint`s. The options are those of `sweep`.
     """
-    settings = Settings(**options).checked()
+    settings = settings_of("sweep_many", options)
     task = functools.partial(
         _sweep_batch, settings, None if betas is None else checked_betas(betas)
     )
@@ -92,7 +102,7 @@ def _batches(joints: Iterable[Any]) -> Iterator[list[tuple[int, Any]]]:
 
 
 def _sweep_batch(
-    settings: Settings, asked: _plan.Betas | None, batch: list[tuple[int, Any]]
+    settings: Settings, asked: NDArray[np.float64] | None, batch: list[tuple[int, Any]]
 ) -> list[Curve]:
     curves = []
     with uncounted() as runner:
@@ -101,7 +111,7 @@ def _sweep_batch(
                 joint = as_joint(pxy)
             except (ValueError, TypeError) as error:
                 raise type(error)(f"joints[{place}]: {error}") from None
-            solver = _plan.solver_for(joint._rows, settings, asked)
-            curves.append(Curve(joint, settings, *_plan.solve_betas(solver, runner, asked)))
+            frontier = Frontier(solver_for(joint._rows, settings), runner)
+            curves.append(Curve(traced(joint, frontier, asked)))
     checkpoint(len(batch))
     return curves

@@ -10,18 +10,28 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from ibcore_ext.ib cimport tables
+from ibcore_ext.ib import tuning
+
 from ibcore_ext.ib.merges cimport Merge, Merges
 from ibcore_ext.ib.partition cimport Partition
+from ibcore_ext.ib.points cimport Figures, point_of
 from ibcore_ext.ib.pulse cimport Pulse
-from ibcore_ext.ib.rows cimport Row, Rows
-from ibcore_ext.ib.tables cimport Figures
+from ibcore_ext.ib.rows cimport Row, Rows, row_of
 
 include "../vector.pxi"
 
 cdef double LEAST_GAIN = 1e-12  # per unit of mass: any less could be rounding, and might cycle
-cdef double DOUBTFUL = 0.3  # of the mean margin: rows under it are visited between full passes
-cdef Py_ssize_t NEIGHBOURS = 8  # betas to each side that may take what is found at one
+cdef double DOUBTFUL = tuning.DOUBTFUL_MARGIN
+cdef Py_ssize_t NEIGHBOURS = tuning.SHARING_BETAS
+
+
+cdef struct Record:
+    # The best that has been found at one beta.
+    Figures figures
+    double objective
+    Py_ssize_t clusters
+    Py_ssize_t passes
+    bint converged
 
 
 @cython.final
@@ -37,11 +47,9 @@ cdef class Search:
     cdef uint64_t stream
     cdef bint converged
     cdef vector[float] margins
-    # For each beta: the best labels so far, their row of the report and their objective.
     cdef const double[::1] betas
-    cdef int[:, ::1] best
-    cdef double[:, ::1] report
-    cdef vector[double] least
+    cdef int[:, ::1] best  # each record's labels
+    cdef vector[Record] records
 
     def __init__(self, Rows rows, Py_ssize_t limit, double tolerance, Py_ssize_t max_passes,
                  uint64_t stream, checkpoint):
@@ -49,18 +57,19 @@ cdef class Search:
         self.tolerance, self.max_passes, self.stream = tolerance, max_passes, stream
         self.margins.resize(rows.count)
 
-    def run(self, const double[::1] betas, const int[::1] start, bint grow, Py_ssize_t kicks):
+    def run(self, const double[::1] betas, const int[::1] start, bint grow, Py_ssize_t kicks,
+            make_source):
         """Solve each beta in turn, from labels `start`, which may exceed the limit on clusters.
 
         With `grow`, clusters are doubled at the first beta for as long as that helps. A beta is
         done when `kicks` kicks in a row have found nothing better. At an infinite beta, entropy is
         free and the result has the most information that the limit allows.
 
-        Returns a row for each beta from `tables.report`, and the labels.
+        Returns a `Point` for each beta, whose source is `make_source(labels, clusters)`.
         """
-        self.betas, self.report = betas, np.zeros((len(betas), tables.REPORTED))
+        self.betas = betas
         self.best = np.empty((len(betas), self.rows.count), np.intc)
-        self.least.assign(len(betas), INFINITY)
+        self.records.assign(len(betas), Record(Figures(0, 0, 0), INFINITY, 0, 0, False))
         self.partition = Partition(self.rows, max(self.limit, np.max(start) + 1), self.pulse)
         self.merges = Merges(self.partition, relative=betas[0] < INFINITY)
         self.reach = NEIGHBOURS if kicks else 0
@@ -77,10 +86,15 @@ cdef class Search:
                 while failures < kicks:
                     self._kick(1 / betas[index])
                     failures = 0 if self._improve() else failures + 1
-                self.report[index, 5] = self.passes
+                self.records[index].passes = self.passes
                 self.pulse.beat(0, 1)
         self.pulse.flush()
-        return self.report.base, list(self.best.base)
+        return [self._point(index, make_source) for index in range(len(betas))]
+
+    cdef _point(self, Py_ssize_t index, make_source):
+        cdef Record record = self.records[index]
+        source = make_source(self.best.base[index], record.clusters)
+        return point_of(record.figures, source, record.passes, record.converged, False)
 
     cdef int _improve(self) except -1 nogil:
         """Descend, and offer the result to this beta and its neighbours.
@@ -89,16 +103,18 @@ cdef class Search:
         """
         cdef Py_ssize_t index, here = self.index
         cdef double objective
+        cdef Record* record
         cdef bint won = False
         self._descend(1 / self.betas[here])
         cdef Figures figures = self.partition.measure()
         cdef Py_ssize_t stop = min(here + self.reach + 1, self.betas.shape[0])
         for index in range(max(here - self.reach, 0), stop):
             objective = figures.entropy / self.betas[index] - figures.informativeness
-            if objective < self.least[index] - LEAST_GAIN:
-                self.least[index], won = objective, won or index == here
-                tables.report(&self.report[index, 0], figures, self.betas[index], self.converged,
-                              <Py_ssize_t>self.report[index, 5])
+            record = &self.records[index]
+            if objective < record.objective - LEAST_GAIN:
+                won = won or index == here
+                record[0] = Record(figures, objective, self.partition.clusters, record.passes,
+                                   self.converged)
                 memcpy(&self.best[index, 0], self.partition.labels.data(),
                        self.rows.count * sizeof(int))
         if not won:
@@ -151,7 +167,7 @@ cdef class Search:
         return gain
 
     cdef double _visit(self, Py_ssize_t x, double price, bint may_open) noexcept nogil:
-        cdef Row row = self.rows.row(x)
+        cdef Row row = row_of(self.rows, x)
         cdef Py_ssize_t own = self.partition.labels[x], best = own, t
         cdef Py_ssize_t count = self.partition.clusters
         cdef float* estimates = self.partition.estimates.data()

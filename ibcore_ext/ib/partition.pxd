@@ -1,9 +1,9 @@
 cimport cython
 from libcpp.vector cimport vector
 
+from ibcore_ext.ib.points cimport Figures
 from ibcore_ext.ib.pulse cimport Pulse
 from ibcore_ext.ib.rows cimport Row, Rows
-from ibcore_ext.ib.tables cimport Figures
 
 
 @cython.final

@@ -15,6 +15,7 @@ cimport cython
 import numpy as np
 
 from ibcore_ext.ib cimport tables
+from ibcore_ext.ib.rows cimport row_of
 
 include "../vector.pxi"
 
@@ -57,14 +58,14 @@ cdef class Partition:
             self.labels[x] = labels[x]
             self.sizes[labels[x]] += 1
             self.clusters = max(self.clusters, labels[x] + 1)
-            self._add(self.rows.row(x), labels[x], 1)
+            self._add(row_of(self.rows, x), labels[x], 1)
         for t in range(self.clusters):
             self._refresh(t, self.columns.data(), self.width)
         return self.pulse.beat(10.0 * (self.rows.entries + 4 * self.clusters * self.width))
 
     cdef void move(self, Py_ssize_t x, Py_ssize_t cluster) noexcept nogil:
         """Move a row to another cluster, which may be a new one: number `clusters`."""
-        cdef Row row = self.rows.row(x)
+        cdef Row row = row_of(self.rows, x)
         cdef Py_ssize_t old = self.labels[x]
         self.labels[x] = cluster
         self.sizes[cluster] += 1
@@ -163,7 +164,7 @@ cdef class Partition:
 
 
 def nearest_clusters(Rows rows, const int[::1] which, const double[::1] mass,
-                     const double[:, ::1] table, checkpoint):
+                     const double[:, ::1] table, const double[::1] cluster_mass, checkpoint):
     """Return the cluster of `table` that each row `which[i]`, of `mass[i]`, joins at least cost."""
     cdef Py_ssize_t i, t, count = len(table)
     cdef Partition partition = Partition(rows, count, Pulse(checkpoint))
@@ -174,9 +175,9 @@ def nearest_clusters(Rows rows, const int[::1] which, const double[::1] mass,
     with nogil:
         memcpy(partition.table.data(), &table[0, 0], partition.table.size() * sizeof(double))
         for t in range(count):
-            partition.mass[t] = sum_of(&table[t, 0], rows.width)
+            partition.mass[t] = cluster_mass[t]
         for i in range(which.shape[0]):
-            row, least = rows.row(which[i]), INFINITY
+            row, least = row_of(rows, which[i]), INFINITY
             row.mass = mass[i]
             for t in range(count):
                 cost = partition.joining(row, t, 0)

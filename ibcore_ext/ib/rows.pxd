@@ -15,7 +15,7 @@ cdef struct Row:
 cdef class Rows:
     cdef readonly Py_ssize_t count, width, entries
     cdef readonly bint is_sparse
-    cdef readonly double entropy, entropy_y, information
+    cdef readonly double entropy, entropy_y, information, filled_share
     cdef readonly tuple arrays
     cdef const double* mass
     cdef const double* values
@@ -24,5 +24,10 @@ cdef class Rows:
     cdef vector[double] noise, marginal  # H(Y|x) and p(y)
     cdef vector[float] narrow_values
 
-    cdef Row row(self, Py_ssize_t x) noexcept nogil
     cdef void add_to(self, double* target, Py_ssize_t x, double mass) noexcept nogil
+
+
+cdef inline Row row_of(Rows rows, Py_ssize_t x) noexcept nogil:
+    cdef int64_t start = rows.starts[x]
+    cdef const int* columns = rows.columns + (start if rows.is_sparse else 0)
+    return Row(rows.values + start, columns, rows.starts[x + 1] - start, rows.mass[x])

@@ -22,7 +22,7 @@ cdef class Rows:
 
     def __init__(self, const double[::1] mass, const double[::1] values, const int64_t[::1] starts,
                  const int[::1] columns, Py_ssize_t width):
-        cdef Py_ssize_t x, i
+        cdef Py_ssize_t x, i, filled = 0
         cdef double noise = 0
         self.arrays = mass.base, values.base, starts.base, columns.base
         self.mass, self.values = &mass[0], &values[0]
@@ -38,6 +38,8 @@ cdef class Rows:
             self.add_to(self.marginal.data(), x, mass[x])
         for i in range(self.entries):
             self.narrow_values[i] = values[i] if values[i] > LEAST_NARROW else 0
+            filled += values[i] > 0
+        self.filled_share = filled / (<double>self.count * width)
         self.entropy = _entropy(self.mass, self.count) if self.count > 1 else 0
         self.entropy_y = _entropy(self.marginal.data(), width)
         self.information = min(max(self.entropy_y - noise, 0), self.entropy)
@@ -50,6 +52,20 @@ cdef class Rows:
         """A copy of p(y)."""
         return np.array(<double[:self.width]>self.marginal.data())
 
+    @property
+    def px(self):
+        """p(x), without a copy."""
+        return self.arrays[0]
+
+    def conditional(self):
+        """Return p(y|x) as a dense or a SciPy sparse array, without a copy."""
+        _, values, starts, columns = self.arrays
+        if not self.is_sparse:
+            return values.reshape(self.count, self.width)
+        import scipy.sparse
+
+        return scipy.sparse.csr_array((values, columns, starts), (self.count, self.width))
+
     def table(self, const int[::1] labels, Py_ssize_t clusters):
         """Return the (clusters, Y) table q(t, y) of a hard clustering."""
         table = np.zeros((clusters, self.width))
@@ -59,20 +75,22 @@ cdef class Rows:
             self.add_to(&view[labels[x], 0], x, self.mass[x])
         return table
 
-    cdef Row row(self, Py_ssize_t x) noexcept nogil:
-        cdef int64_t start = self.starts[x]
-        return Row(self.values + start, self.columns + (start if self.is_sparse else 0),
-                   self.starts[x + 1] - start, self.mass[x])
-
     cdef void add_to(self, double* target, Py_ssize_t x, double mass) noexcept nogil:
         """Add `mass` times row x to a dense row."""
-        cdef Row row = self.row(x)
+        cdef Row row = row_of(self, x)
         cdef Py_ssize_t i
         if not self.is_sparse:
             add_scaled(target, row.values, mass, row.length)
             return
         for i in range(row.length):
             target[row.columns[i]] += mass * row.values[i]
+
+
+def dense_rows(mass, conditional):
+    """Return the `Rows` of p(x) and a dense p(y|x), which are not checked, merged or copied."""
+    width = conditional.shape[1]
+    starts = np.arange(0, conditional.size + 1, width, dtype=np.int64)
+    return Rows(mass, conditional.ravel(), starts, np.arange(width, dtype=np.intc), width)
 
 
 def distinct_rows(const double[::1] table, const int64_t[::1] starts, const int[::1] columns,

@@ -13,13 +13,14 @@ from scipy.linalg.cython_blas cimport dgemm, sgemm
 
 import numpy as np
 
-from ibcore_ext.ib.rows cimport Row
+from ibcore_ext.ib.rows cimport Row, row_of
 
 include "../vector.pxi"
 
 cdef enum:
     BLOCK = 400  # an odd number of cache lines, so that the rows of a block do not share cache sets
     SPARSE_BLOCK = 80
+    PROBE_RANGE = 20  # nats each way; a row's weight for a probe is clipped to this
     AHEAD = 8  # entries between asking for a row of a table and using it
     SMALL_PRODUCT = 2048  # below this many multiplications, calling BLAS costs more than it saves
     SPARSE_ENCODER = 6  # an encoder with under one entry in this many is applied entry by entry
@@ -33,7 +34,13 @@ cdef class Step:
     """
 
     def __init__(self, Rows rows, Pulse pulse, elsewhere=None):
-        self.rows, self.pulse, self.elsewhere = rows, pulse, elsewhere
+        self.rows = rows
+        self.pulse = pulse
+        self.elsewhere = elsewhere
+
+    def remember_normalisers(self):
+        """Make `probe` possible."""
+        self.normalisers.resize(self.rows.count)
 
     cdef int run(self, const double* table, Py_ssize_t clusters, Setting setting,
                  double* image) except -1 nogil:
@@ -53,6 +60,19 @@ cdef class Step:
                     0, self.rows.count, image)
         return 0
 
+    cdef int probe(self, const double* table, Py_ssize_t clusters, Setting setting,
+                   double* image) except -1 nogil:
+        """Step clusters that are too light to change the solution of the last exact step.
+
+        Their rows of `table` sum to 1. Those of `image` sum to the factors by which they grow.
+        """
+        cdef double conditional_entropy = self.conditional_entropy
+        self.is_probing = True
+        self.run(table, clusters, setting, image)
+        self.is_probing = False
+        self.conditional_entropy = conditional_entropy
+        return 0
+
     cdef int _reserve(self, Py_ssize_t clusters) except -1 nogil:
         if <Py_ssize_t>self.bias.size() < clusters:
             self.bias.resize(clusters)
@@ -68,7 +88,7 @@ cdef class Step:
         # Copies: after Ctrl-C, other threads still read these when this step has been freed.
         bias = np.frombuffer(<double[:clusters]>self.bias.data(), dtype, clusters).copy()
         weights = np.frombuffer(<double[:size]>self.weights.data(), dtype, size).copy()
-        result, self.spread = self.elsewhere(bias, weights, setting.beta, setting.alpha)
+        result, self.conditional_entropy = self.elsewhere(bias, weights, setting.beta, setting.alpha)
         np.asarray(<double[:size]>image)[:] = result.reshape(size)
         return 0
 
@@ -82,7 +102,7 @@ cdef class Step:
             self._reserve(clusters)
             _absorb(self, &bias[0], &weights[0], clusters, Setting(beta, alpha, real is double),
                     start, stop, &view[0, 0])
-        return image, self.spread
+        return image, self.conditional_entropy
 
     def apply(self, const double[:, ::1] table, double beta, double alpha,
               double[:, ::1] encoder=None, int[::1] labels=None):
@@ -125,7 +145,8 @@ cdef int _absorb(
     cdef real* logits = <real*>step.logits.data()
     cdef real* sums = <real*>step.sums.data()
     cdef real* scratch = <real*>step.scratch.data()
-    step.spread = 0
+    cdef double* normalisers
+    step.conditional_entropy = 0
     memset(sums, 0, clusters * width * sizeof(real))
     while first < stop:
         count = min(SPARSE_BLOCK if step.rows.is_sparse else BLOCK, stop - first)
@@ -133,9 +154,13 @@ cdef int _absorb(
             _sparse_logits(step.rows, first, count, weights, clusters, logits, scratch)
         else:
             _dense_logits(_values(step.rows, first, bias), count, width, weights, clusters, logits)
-        step.spread += _softmax(
-            logits, bias, clusters, count, setting, step.rows.mass + first, scratch
-        )
+        normalisers = step.normalisers.data() + first if step.normalisers.size() else NULL
+        if step.is_probing:
+            _ratios(logits, clusters, count, setting, step.rows.mass + first, normalisers, scratch)
+        else:
+            step.conditional_entropy += _softmax(
+                logits, bias, clusters, count, setting, step.rows.mass + first, normalisers, scratch
+            )
         if step.encoder or step.labels:
             _record(step, logits, scratch + BLOCK, clusters, first, count)
         _weigh(logits, clusters, count, scratch)
@@ -197,7 +222,7 @@ cdef inline void _transpose(
 
 cdef wide_double _softmax(
     real* logits, const real* bias, Py_ssize_t clusters, Py_ssize_t count, Setting setting,
-    const double* mass, real* scratch,
+    const double* mass, double* normalisers, real* scratch,
 ) noexcept nogil:
     """Exponentiate in place, and return the block's part of H(T|X).
 
@@ -212,7 +237,7 @@ cdef wide_double _softmax(
     cdef real least = 1e-12 if real is float else 1e-140
     cdef real exponent, weight, offset
     cdef real* line
-    cdef double spread = 0
+    cdef double entropy = 0
     cdef Py_ssize_t t, i
     for i in range(count):
         peak[i], total[i], moment[i] = -INFINITY, 0, 0
@@ -234,8 +259,31 @@ cdef wide_double _softmax(
         scratch[i] = <real>mass[i] / total[i] if mass[i] > least else 0
         scratch[BLOCK + i] = total[i]
         if real is double:
-            spread += mass[i] * (log_of(total[i]) - moment[i] / total[i])
-    return spread
+            entropy += mass[i] * (log_of(total[i]) - moment[i] / total[i])
+    if real is double and normalisers:
+        for i in range(count):
+            normalisers[i] = peak[i] + log_of(total[i])
+    return entropy
+
+
+cdef wide _ratios(
+    real* logits, Py_ssize_t clusters, Py_ssize_t count, Setting setting, const double* mass,
+    const double* normalisers, real* scale,
+) noexcept nogil:
+    """Exponentiate in place, against given normalisers. Leaves what weighs each row in `scale`."""
+    cdef real offset[BLOCK]
+    cdef real beta = setting.beta, exponent
+    cdef real* line
+    cdef Py_ssize_t t, i
+    for i in range(count):
+        offset[i] = normalisers[i] + PROBE_RANGE
+        scale[i] = mass[i] / exp_of(<double>-PROBE_RANGE) if mass[i] > 1e-12 else 0
+    for t in range(clusters):
+        line = logits + t * count
+        for i in range(count):
+            exponent = smaller(<real>(beta * line[i] - offset[i]), <real>0)
+            line[i] = exp_of(larger(exponent, <real>(-2 * PROBE_RANGE)))
+            line[i] = line[i] if exponent > -2 * PROBE_RANGE else 0
 
 
 cdef wide _weigh(
@@ -308,7 +356,7 @@ cdef wide _sparse_logits(
     cdef Row row
     cdef const real* values
     for i in range(count):
-        row, values = rows.row(first + i), _values(rows, first + i, weights)
+        row, values = row_of(rows, first + i), _values(rows, first + i, weights)
         memset(line, 0, clusters * sizeof(real))
         for j in range(row.length):
             _prefetch(rows, row.columns + j, weights, clusters)
@@ -325,7 +373,7 @@ cdef wide _sparse_sums(
     cdef Row row
     cdef const real* values
     for i in range(count):
-        row, values = rows.row(first + i), _values(rows, first + i, joint)
+        row, values = row_of(rows, first + i), _values(rows, first + i, joint)
         for t in range(clusters):
             line[t] = joint[t * count + i]
         for j in range(row.length):

@@ -1,29 +1,13 @@
 cimport cython
 from libcpp.vector cimport vector
 
+from ibcore_ext.ib.points cimport Figures
 from ibcore_ext.ib.rows cimport Rows
-
-
-cdef struct Figures:
-    double complexity
-    double informativeness
-    double entropy
-
-
-cdef enum:
-    REPORTED = 7
-
-
-cdef inline void report(double* row, Figures figures, double beta, bint converged,
-                        Py_ssize_t iterations) noexcept nogil:
-    """Write a row of the figures of `ibcore.ib._points`; the caller fills in the last."""
-    row[0], row[1], row[2] = figures.complexity, figures.informativeness, figures.entropy
-    row[3], row[4], row[5] = beta, converged, iterations
 
 
 cdef void settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept nogil
 cdef Figures measure(
-    Rows rows, const double* table, Py_ssize_t clusters, double spread
+    Rows rows, const double* table, Py_ssize_t clusters, double conditional_entropy
 ) noexcept nogil
 cdef double residual(const double* table, const double* image, Py_ssize_t clusters,
                      Py_ssize_t width, double beta) noexcept nogil

@@ -6,10 +6,14 @@ from scipy.linalg.cython_blas cimport ssyrk
 
 import numpy as np
 
+from ibcore_ext.ib.rows cimport Row, row_of
+
 include "../vector.pxi"
 
-# The least entry of a table that generates an encoder. It is a normal float32.
-cdef double FLOOR = 1e-36
+cdef double LEAST_ENTRY = 1e-36
+
+FLOOR = LEAST_ENTRY
+"""The least entry of a table that generates an encoder. It is a normal float32."""
 
 
 cdef void settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept nogil:
@@ -19,7 +23,7 @@ cdef void settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept n
 
 cdef wide _settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept nogil:
     cdef Py_ssize_t i
-    cdef double least = FLOOR
+    cdef double least = LEAST_ENTRY
     if narrow:
         for i in range(size):
             table[i] = <float>larger(table[i], least)
@@ -29,26 +33,60 @@ cdef wide _settle_entries(double* table, Py_ssize_t size, bint narrow) noexcept 
 
 
 cdef Figures measure(
-    Rows rows, const double* table, Py_ssize_t clusters, double spread
+    Rows rows, const double* table, Py_ssize_t clusters, double conditional_entropy
 ) noexcept nogil:
-    """Return the figures of the encoder whose table this is and whose H(T|X) is `spread`."""
-    cdef double entropy = 0, complexity, informativeness
+    """Return the figures of the encoder that has this table and this H(T|X)."""
+    cdef double entropy = 0
     cdef Py_ssize_t t
     if clusters == 1:
         return Figures(0, 0, 0)
     for t in range(clusters):
         entropy -= x_log_x(sum_of(table + t * rows.width, rows.width))
-    informativeness = entropy + rows.entropy_y + _negentropy(table, clusters * rows.width)
-    # Rounding must not break the data-processing inequalities.
+    return _figures(rows, entropy, conditional_entropy, -_negentropy(table, clusters * rows.width))
+
+
+cdef Figures _figures(Rows rows, double entropy, double conditional_entropy,
+                      double joint_entropy) noexcept nogil:
+    """From H(T), H(T|X) and H(T,Y). Rounding must not break the data-processing inequalities."""
+    cdef double informativeness = max(entropy + rows.entropy_y - joint_entropy, 0)
     entropy = max(entropy, 0)
-    complexity = min(max(entropy - spread, 0), entropy)
-    return Figures(complexity, min(max(informativeness, 0), complexity, rows.information), entropy)
+    cdef double complexity = min(max(entropy - conditional_entropy, 0), entropy)
+    return Figures(complexity, min(informativeness, complexity, rows.information), entropy)
 
 
-def measure_labels(Rows rows, const int[::1] labels):
-    """Return I(X;T), I(T;Y) and H(T) of a hard clustering."""
-    cdef double[:, ::1] table = rows.table(labels, np.max(labels) + 1)
-    cdef Figures figures = measure(rows, &table[0, 0], len(table), 0)
+def measure_shares(Rows rows, const int64_t[::1] starts, const int[::1] owners,
+                   const double[::1] shares):
+    """Return I(X;T), I(T;Y) and H(T) of an encoder in compressed sparse columns."""
+    cdef vector[double] line = vector[double](rows.width), entries
+    cdef double entropy = 0, conditional_entropy = 0, joint_entropy = 0, mass
+    cdef Py_ssize_t t, p, i
+    cdef Row row
+    if len(starts) == 2:
+        return 0, 0, 0
+    with nogil:
+        for t in range(starts.shape[0] - 1):
+            mass = 0
+            for p in range(starts[t], starts[t + 1]):
+                mass += rows.mass[owners[p]] * shares[p]
+                conditional_entropy -= rows.mass[owners[p]] * x_log_x(shares[p])
+                rows.add_to(line.data(), owners[p], rows.mass[owners[p]] * shares[p])
+            entries.clear()
+            # Collect and clear the line: a dense row has all its columns, sparse rows their own.
+            for p in range(starts[t], starts[t + 1] if rows.is_sparse else starts[t] + 1):
+                row = row_of(rows, owners[p])
+                for i in range(row.length):
+                    if line[row.columns[i]]:
+                        entries.push_back(line[row.columns[i]])
+                        line[row.columns[i]] = 0
+            entropy -= x_log_x(mass)
+            joint_entropy -= _negentropy(entries.data(), entries.size())
+    cdef Figures figures = _figures(rows, entropy, conditional_entropy, joint_entropy)
+    return figures.complexity, figures.informativeness, figures.entropy
+
+
+def measure_table(Rows rows, const double[:, ::1] table, double conditional_entropy):
+    """Return `measure` as I(X;T), I(T;Y) and H(T)."""
+    cdef Figures figures = measure(rows, &table[0, 0], len(table), conditional_entropy)
     return figures.complexity, figures.informativeness, figures.entropy
 
 
@@ -156,7 +194,7 @@ cdef class Pairing:
         """Estimate how much the cost rises if two rows of a table merge."""
         cdef Py_ssize_t width = self.rows.width
         cdef double mass = sum_of(first, width), other = sum_of(second, width)
-        cdef double lost = _mixing(&mass, &other, 1) - _mixing(first, second, width)
+        cdef double lost = mixing(mass, other) - _mixing(first, second, width)
         return _harm(lost, mass, other, beta, alpha)
 
 
@@ -170,7 +208,7 @@ cdef inline double _harm(double lost, double mass, double other, double beta,
     cdef double harm = beta * larger(lost, <double>0)
     harm *= smaller(<double>(harm * (mass + other) / (mass * other)), <double>1)
     if alpha < 1:
-        harm -= (1 - alpha) * (x_log_x(mass + other) - x_log_x(mass) - x_log_x(other))
+        harm -= (1 - alpha) * mixing(mass, other)
     return harm
 
 
@@ -178,7 +216,7 @@ cdef wide_double _mixing(const double* first, const double* second, Py_ssize_t s
     cdef double total = 0
     cdef Py_ssize_t i
     for i in range(size):
-        total += x_log_x(first[i] + second[i]) - x_log_x(first[i]) - x_log_x(second[i])
+        total += mixing(first[i], second[i])
     return total
 
 

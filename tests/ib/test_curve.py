@@ -30,8 +30,8 @@ def test_the_sharpest_kink_is_at_the_planted_number_of_clusters(noise):
 def test_the_best_solution_keeps_to_its_budget():
     curve = ib.sweep(truth.random_joint(0, 20, 8))
     best = curve.best(max_complexity=1.5)
-    assert 1.3 < best.complexity <= 1.5
-    assert best.informativeness == curve.informativeness[curve.complexity <= 1.5].max()
+    assert 1.495 < best.complexity <= 1.5 + 1e-12
+    assert best.informativeness > curve.informativeness[curve.complexity <= 1.5].max()
     assert curve.best(max_clusters=3).n_clusters <= 3
     with pytest.raises(ValueError, match="nothing on the curve fits"):
         curve[5:].best(max_complexity=0)

@@ -8,7 +8,8 @@ import torch
 
 from ibcore import ib
 from ibcore._core.runner import Runner
-from ibcore.ib import _solver, _torch
+from ibcore.ib._solving import annealed, spread, torch_pass
+from ibcore_ext.ib import tuning
 from tests import truth
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
@@ -42,8 +43,8 @@ def table(request):
 def test_spreading_an_iteration_over_threads_changes_nothing(table, monkeypatch):
     options = {"betas": [2, 6], "max_clusters": 6}
     whole = ib.sweep(table, **options)
-    monkeypatch.setattr(_solver, "_SPREAD_WORK", 1)
-    monkeypatch.setattr(_solver, "_CHUNK_WORK", 1000)
+    monkeypatch.setattr(tuning, "SPREAD_WORK", 1)
+    monkeypatch.setattr(tuning, "CHUNK_WORK", 1000)
     one, three = (ib.sweep(table, threads=threads, **options) for threads in (1, 3))
     np.testing.assert_array_equal(one.cost, three.cost)
     np.testing.assert_allclose(one.cost, whole.cost, atol=1e-4)
@@ -52,21 +53,21 @@ def test_spreading_an_iteration_over_threads_changes_nothing(table, monkeypatch)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_torch_pass_is_the_compiled_one(table, dtype, device, monkeypatch):
-    monkeypatch.setattr(_torch, "_BLOCK_LOGITS", 1500)
+    monkeypatch.setattr(torch_pass, "_BLOCK_LOGITS", 1500)
     rows, generator = ib.Joint(table)._rows, np.random.default_rng(0)
     bias, weights = (generator.standard_normal(size, dtype) for size in (6, 6 * rows.width))
-    image, spread = _torch.TorchPass(rows, 6, device)(bias, weights, 3.0, 0.7)
-    expected_image, expected_spread = _solver.spread_pass(rows, Runner(1), bias, weights, 3.0, 0.7)
+    image, entropy = torch_pass.TorchPass(rows, 6, device)(bias, weights, 3.0, 0.7)
+    expected_image, expected_entropy = spread.spread_pass(rows, Runner(1), bias, weights, 3.0, 0.7)
     np.testing.assert_allclose(image, expected_image, atol=10 * np.finfo(dtype).eps)
-    assert spread == pytest.approx(expected_spread, abs=1e-13)
+    assert entropy == pytest.approx(expected_entropy, abs=1e-13)
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_sweep_through_torch_reaches_the_same_curve(device, monkeypatch):
     compiled = ib.sweep(gaussian(100), betas=[2, 6])
-    monkeypatch.setattr(_solver, "_SPREAD_WORK", 1)
+    monkeypatch.setattr(tuning, "SPREAD_WORK", 1)
     monkeypatch.setattr(
-        _solver.Solver, "_pass", lambda s, _: _torch.TorchPass(s.rows, s.limit, device)
+        annealed.Annealed, "_pass", lambda s, _: torch_pass.TorchPass(s.rows, s.limit, device)
     )
     np.testing.assert_allclose(ib.sweep(gaussian(100), betas=[2, 6]).cost, compiled.cost, atol=1e-5)
 
@@ -102,8 +103,8 @@ def test_threads_are_given_arrays_that_outlive_an_interrupted_solver(monkeypatch
         given.extend([bias, weights])
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(_solver, "_SPREAD_WORK", 1)
-    monkeypatch.setattr(_solver, "spread_pass", interrupted)
+    monkeypatch.setattr(tuning, "SPREAD_WORK", 1)
+    monkeypatch.setattr(annealed, "spread_pass", interrupted)
     with pytest.raises(KeyboardInterrupt):
         ib.solve([[9, 1], [1, 9]], beta=5)
     assert [array.flags.owndata for array in given] == [True, True]

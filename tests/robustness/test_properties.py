@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import ibcore
 from ibcore import agents, arena, embo, explain, ib, io, mnk, study
-from ibcore_ext.ib.envelope import best_points
+from ibcore_ext.ib.tables import measure_shares
 from ibcore_ext.mnk.streams import split
 
 ENTRIES = st.sampled_from([0, 0, 1, 2, 1e-300, 1e-9, 1e12]) | st.floats(0, 10)
@@ -32,7 +32,7 @@ def test_both_kinds_of_kernel_are_checked():
     with pytest.raises(IndexError):
         split(np.zeros(2, np.uint64), np.zeros(1, np.uint64))
     with pytest.raises(IndexError):
-        best_points(np.zeros((3, 1)), np.ones(1), 1.0, 0.0)
+        measure_shares(ib.Joint(np.eye(2))._rows, np.arange(3), np.zeros(1, np.intc), np.ones(1))
 
 
 def assert_possible(solution, joint):

@@ -38,14 +38,33 @@ class Joint:
     """The number of pairs, if the joint was counted from samples."""
 
     def __init__(self, pxy: Any) -> None:
-        width, *layout = _laid_out(pxy)
-        self._adopt(*distinct_rows(*layout, width))
+        table, columns, width = _without_empty_columns(_checked(pxy))
+        rows, px, groups = distinct_rows(*_laid_out(table), len(columns))
+        self._adopt(rows, px, groups, columns, width)
         if "pandas" in sys.modules and isinstance(pxy, sys.modules["pandas"].DataFrame):
             self.x_labels, self.y_labels = pxy.index, pxy.columns
 
-    def _adopt(self, rows: Rows, px: NDArray[np.float64], groups: NDArray[np.intc]) -> None:
-        self._rows, self.px, self.shape = rows, checks.frozen(px), (len(px), rows.width)
+    def _adopt(
+        self,
+        rows: Rows,
+        px: NDArray[np.float64],
+        groups: NDArray[np.intc],
+        columns: NDArray[np.intp],
+        width: int,
+    ) -> None:
+        self._rows = rows
         self._groups = groups  # each x's place among the distinct rows, or -1 if p(x) is zero
+        self._columns = columns  # the y that each of the rows' columns stands for
+        self.px = checks.frozen(px)
+        self.shape = len(px), width
+
+    def _widened(self, table: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return a table over the rows' columns with the empty columns put back."""
+        if len(self._columns) == self.shape[1]:
+            return table
+        wide = np.zeros((*table.shape[:-1], self.shape[1]))
+        wide[..., self._columns] = table
+        return wide
 
     @classmethod
     def from_samples(cls, x: Any, y: Any, *, window_x: int = 1, window_y: int = 1) -> "Joint":
@@ -61,7 +80,7 @@ class Joint:
         cls, xs: Sequence[Any], ys: Sequence[Any], *, window_x: int = 1, window_y: int = 1
     ) -> "Joint":
         """Count like `from_samples` over several trials. No window crosses from one to the next."""
-        from ibcore.ib._samples import count_words
+        from ibcore.ib._input.samples import count_words
 
         counts, x_labels, y_labels = count_words(xs, ys, window_x, window_y)
         joint = cls(counts)
@@ -70,7 +89,7 @@ class Joint:
 
     def shuffled(self, *, seed: int = 0) -> "Joint":
         """Return the joint of the same samples paired at random: all its information is chance."""
-        from ibcore.ib._samples import shuffled_counts
+        from ibcore.ib._input.samples import shuffled_counts
 
         if self.n_samples is None:
             raise ValueError("only a joint from samples can be shuffled: use Joint.from_samples")
@@ -83,22 +102,13 @@ class Joint:
         """Return p(x, y) as a dense array."""
         if math.prod(self.shape) > MAX_ENTRIES:
             raise ValueError(f"the joint has more than {MAX_ENTRIES:,} entries: keep it sparse")
-        rows = self._conditional()[self._groups]
-        return self.px[:, None] * (rows.toarray() if self._rows.is_sparse else rows)
-
-    def _conditional(self) -> Any:
-        """Return p(y|x) of the distinct rows, dense or sparse, without a copy."""
-        _, values, starts, columns = self._rows.arrays
-        if not self._rows.is_sparse:
-            return values.reshape(-1, self._rows.width)
-        import scipy.sparse
-
-        return scipy.sparse.csr_array((values, columns, starts), (self._rows.count, self.shape[1]))
+        rows = self._rows.conditional()[self._groups]
+        return self._widened(self.px[:, None] * (rows.toarray() if self._rows.is_sparse else rows))
 
     @property
     def py(self) -> NDArray[np.float64]:
         """p(y)."""
-        return self._rows.py
+        return self._widened(self._rows.py)
 
     @property
     def information(self) -> float:
@@ -126,8 +136,8 @@ def as_joint(pxy: Any) -> Joint:
     return pxy if isinstance(pxy, Joint) else Joint(pxy)
 
 
-def _laid_out(pxy: Any) -> tuple[int, NDArray, NDArray, NDArray]:
-    """Return the width, values, row starts and columns. Content alone decides dense or sparse."""
+def _checked(pxy: Any) -> Any:
+    """Return a table of weights, as a float64 array or a canonical CSR array."""
     # A library that is not imported yet cannot have made `pxy`, and is slow to import.
     is_sparse = "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(pxy)
     if not is_sparse and not hasattr(pxy, "shape"):
@@ -140,17 +150,31 @@ def _laid_out(pxy: Any) -> tuple[int, NDArray, NDArray, NDArray]:
             f"pxy is too large for memory at {count:,} x {width:,}: the limits are {MAX_ENTRIES:,} "
             f"rows or stored entries and {MAX_COLUMNS:,} columns. Make it sparse, or coarser"
         )
-    if not is_sparse:
-        pxy = checks.weights("pxy", pxy)
+    return _canonical(pxy) if is_sparse else checks.weights("pxy", pxy)
+
+
+def _without_empty_columns(table: Any) -> tuple[Any, NDArray[np.intp], int]:
+    """Return the table of the columns that have an entry, those columns, and the former width."""
+    width = table.shape[1]
+    totals = table.sum(axis=0) if isinstance(table, np.ndarray) else np.bincount(table.indices)
+    (columns,) = totals.nonzero()
+    return table if len(columns) == width else table[:, columns], columns, width
+
+
+def _laid_out(table: Any) -> tuple[NDArray, NDArray, NDArray]:
+    """Return the values, row starts and columns. Content alone decides dense or sparse."""
+    is_dense = isinstance(table, np.ndarray)
+    count, width = table.shape
     size = count * width
-    if is_sparse or (size > _SPARSE_SIZE and np.count_nonzero(pxy) < _SPARSE_SHARE * size):
-        pxy = _canonical(pxy)
-        if size > _SPARSE_SIZE and pxy.nnz < _SPARSE_SHARE * size:
-            starts, columns = pxy.indptr.astype(np.int64), pxy.indices.astype(np.intc, copy=False)
-            return width, np.ascontiguousarray(pxy.data), starts, columns
-        pxy = pxy.toarray()
-    starts = np.arange(0, size + 1, width, dtype=np.int64)
-    return width, pxy.ravel(), starts, np.arange(width, dtype=np.intc)
+    if size > _SPARSE_SIZE:
+        entries = np.count_nonzero(table) if is_dense else table.nnz
+        if entries < _SPARSE_SHARE * size:
+            matrix = _canonical(table) if is_dense else table
+            starts = matrix.indptr.astype(np.int64)
+            columns = matrix.indices.astype(np.intc, copy=False)
+            return np.ascontiguousarray(matrix.data), starts, columns
+    values = table.ravel() if is_dense else table.toarray().ravel()
+    return values, np.arange(0, size + 1, width, dtype=np.int64), np.arange(width, dtype=np.intc)
 
 
 def _canonical(table: Any) -> Any:

@@ -30,15 +30,15 @@ class TorchPass:
             starts = range(0, self._rows.count, self._step)
             self._blocks[logs.dtype] = [self._block(start, logs.dtype) for start in starts]
         image = torch.zeros(logs.shape, dtype=torch.float64, device=self._device)
-        spread = image.new_zeros(())
+        conditional_entropy = image.new_zeros(())
         for mass, conditional, transposed in self._blocks[logs.dtype]:
             logits = offsets + beta * (conditional @ logs)
             encoder = ((logits - logits.amax(1, keepdim=True)) / max(alpha, 1e-20)).softmax(1)
             image += transposed @ (mass[:, None] * encoder)
             if logs.dtype == torch.float64:
-                spread += mass @ torch.special.entr(encoder).sum(1)
+                conditional_entropy += mass @ torch.special.entr(encoder).sum(1)
         checkpoint()
-        return image.T.cpu().numpy(), spread.item()
+        return image.T.cpu().numpy(), conditional_entropy.item()
 
     def _block(self, start: int, dtype: torch.dtype) -> tuple[torch.Tensor, ...]:
         """Return p(x), p(y|x) and its transpose."""

@@ -1,7 +1,7 @@
 """How far other encoders lie from a curve, as in Zaslavsky, Kemp, Regier and Tishby 2018."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,50 +10,66 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from ibcore._core import checks
-from ibcore.ib._joint import BITS, Joint
-
-if TYPE_CHECKING:
-    from ibcore.ib._curve import Curve
+from ibcore.ib._curves.solution import solution_of
+from ibcore.ib._curves.trace import Trace
+from ibcore.ib._input.joint import BITS, Joint
+from ibcore.ib._solving.frontier import Frontier
+from ibcore.ib._solving.sources import Shares
+from ibcore_ext.ib.points import Point
 
 _ZOOMS = 4  # times that the betas around each encoder's best one are halved
 
 
-def efficiency(curve: "Curve", encoders: Any) -> pd.DataFrame:
+def efficiency(trace: Trace, encoders: Any) -> pd.DataFrame:
     """See `Curve.efficiency`."""
     if not isinstance(encoders, Mapping):
         is_list = isinstance(encoders, list | tuple) and all(np.ndim(e) == 2 for e in encoders)
         encoders = dict(enumerate(encoders if is_list or np.ndim(encoders) == 3 else [encoders]))
     if not encoders:
         raise ValueError("encoders is empty: give at least one table")
-    joint = curve.joint
+    joint, alpha = trace.joint, trace.settings.alpha
     tables = [_checked(f"encoders[{name!r}]", table, joint) for name, table in encoders.items()]
-    complexity, informativeness, entropy = np.transpose(
-        [_figures(joint, table) for table in tables]
-    )
-    price = (1 - curve.alpha) * entropy + curve.alpha * complexity
-
-    curve = curve.with_betas([1.0])
-    curve = curve[int(np.searchsorted(curve.beta, 1)) :]  # below 1, no loss is smaller
-    for zoom in range(_ZOOMS + 1):
-        losses = (price[:, None] - curve.cost) / curve.beta - informativeness[:, None]
-        best = losses.argmin(axis=1)
-        if zoom < _ZOOMS:
-            neighbours = np.clip([best - 1, best + 1], 0, len(curve) - 1)
-            curve = curve.with_betas(np.sqrt(curve.beta[best] * curve.beta[neighbours]).ravel())
-    optima = {place: curve[place].encoder for place in set(best.tolist())}
+    grouped = [_grouped(joint, table) for table in tables]
+    # Telling equal rows apart adds to the complexity, and to nothing else.
+    theirs = [
+        Point(_information(joint.px[:, None] * table) / BITS, p.informativeness, p.entropy, None)
+        for table, p in zip(tables, grouped, strict=True)
+    ]
+    with trace.resumed() as frontier:
+        most = trace.settings.max_clusters or np.inf
+        frontier.offer([point for point in grouped if point.source.clusters <= most])
+        for _ in range(_ZOOMS):
+            betas, losses = _losses(frontier, theirs)
+            best = losses.argmin(axis=1)
+            neighbours = np.clip([best - 1, best + 1], 0, len(betas) - 1)
+            frontier.add(np.sqrt(betas[best] * betas[neighbours]).ravel().tolist())
+        betas, losses = _losses(frontier, theirs)
+    best_betas = betas[losses.argmin(axis=1)].tolist()
+    optima = {
+        beta: solution_of(joint, alpha, beta, frontier.at(beta)).encoder for beta in set(best_betas)
+    }
     return pd.DataFrame(
         {
-            "complexity": complexity,
-            "informativeness": informativeness,
-            "loss": losses.min(axis=1),
-            "beta": curve.beta[best],
+            "complexity": [point.complexity * BITS for point in theirs],
+            "informativeness": [point.informativeness * BITS for point in theirs],
+            "loss": losses.min(axis=1) * BITS,
+            "beta": best_betas,
             "gnid": [
-                _gnid(joint.px, table, optima[place])
-                for table, place in zip(tables, best, strict=True)
+                _gnid(joint.px, table, optima[beta])
+                for table, beta in zip(tables, best_betas, strict=True)
             ],
         },
         index=list(encoders),
     )
+
+
+def _losses(frontier: Frontier, theirs: list[Point]) -> tuple[NDArray, NDArray]:
+    """Return the betas from 1, below which no loss is smaller, and each point's loss at each."""
+    alpha = frontier.solver.alpha
+    betas = np.array([1.0, *sorted(frontier.points)])
+    least = np.array([frontier.at(beta).cost(beta, alpha) for beta in betas])
+    costs = np.array([point.price(alpha) - betas * point.informativeness for point in theirs])
+    return betas, (costs - least) / betas
 
 
 def _checked(name: str, table: Any, joint: Joint) -> NDArray[np.float64]:
@@ -77,16 +93,13 @@ def _checked(name: str, table: Any, joint: Joint) -> NDArray[np.float64]:
     return counts / np.where(totals > 0, totals, 1)
 
 
-def _figures(joint: Joint, encoder: NDArray[np.float64]) -> tuple[float, float, float]:
-    pxw = joint.px[:, None] * encoder
+def _grouped(joint: Joint, encoder: NDArray[np.float64]) -> Point:
+    """Return the point of the encoder averaged over equal rows, as the solvers' encoders are."""
     occurs = joint._groups >= 0
+    weights = np.maximum(joint.px[occurs, None], 1e-300)
     grouped = np.zeros((joint._rows.count, encoder.shape[1]))
-    np.add.at(grouped, joint._groups[occurs], pxw[occurs])
-    return (
-        _information(pxw),
-        _information(grouped.T @ joint._conditional()),
-        entr(pxw.sum(axis=0)).sum() * BITS,
-    )
+    np.add.at(grouped, joint._groups[occurs], weights * encoder[occurs])
+    return Shares.of(grouped / grouped.sum(axis=1, keepdims=True)).measured(joint._rows)
 
 
 def _information(table: NDArray[np.float64]) -> float:

@@ -1,11 +1,12 @@
 """What the user asks of a solver, checked."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
+from ibcore._core.runner import MAX_THREADS
 
 MAX_BETA = 1e12
 MAX_BETAS = 20_000
@@ -24,7 +25,9 @@ class Settings(NamedTuple):
 
     def checked(self) -> "Settings":
         """Return the same settings as plain values, or raise."""
-        limit, tolerance = self.max_clusters, self.tolerance
+        limit = self.max_clusters
+        tolerance = self.tolerance
+        threads = self.threads
         return self._replace(
             alpha=checks.real("alpha", self.alpha, 0, 1),
             max_clusters=None if limit is None else checks.integer("max_clusters", limit, 1),
@@ -32,7 +35,31 @@ class Settings(NamedTuple):
             tolerance=None if tolerance is None else checks.real("tolerance", tolerance, 0, 1),
             max_iterations=checks.integer("max_iterations", self.max_iterations, 1, 10**9),
             device=checks.device(self.device),
+            threads=None if threads is None else checks.integer("threads", threads, 1, MAX_THREADS),
         )
+
+
+class Options(TypedDict, total=False):
+    """The fields of `Settings` as keywords, which `solve` and `sweep_many` take as `sweep` does."""
+
+    alpha: float
+    max_clusters: int | None
+    seed: int
+    tolerance: float | None
+    max_iterations: int
+    device: str
+    threads: int | None
+
+
+def settings_of(function: str, options: Options) -> Settings:
+    """Return the checked settings, or raise naming an option that the function does not have."""
+    for name in options:
+        if name not in Settings._fields:
+            raise TypeError(
+                f"{function}() has no option {name!r}: choose from "
+                f"{', '.join(Settings._fields)}, executor and progress"
+            )
+    return Settings(**options).checked()
 
 
 def checked_betas(betas: ArrayLike) -> NDArray[np.float64]:

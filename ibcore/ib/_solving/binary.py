@@ -13,11 +13,10 @@ class SortedRows:
     """The rows of a joint in which at most two values of Y occur, in order of their posterior."""
 
     def __init__(self, rows: Rows) -> None:
-        mass, values, _, _ = rows.arrays
-        posteriors = values.reshape(rows.count, -1)[:, rows.py.argmax()]
+        posteriors = rows.conditional()[:, rows.py.argmax()]
         self._order = posteriors.argsort(kind="stable")
         posteriors = posteriors[self._order]
-        self._sums = running_sums(mass[self._order], posteriors, 0, Kind.BINARY)
+        self._sums = running_sums(rows.px[self._order], posteriors, 0, Kind.BINARY)
         self._allowed = intervals.allowed_cuts(posteriors, self._sums[0])
 
     @staticmethod

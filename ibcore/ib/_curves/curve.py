@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
 from ibcore._core.files import FilePath
-from ibcore.ib import _plan, _points
-from ibcore.ib._joint import BITS, Joint
-from ibcore.ib._settings import Settings, checked_betas
-from ibcore.ib._solution import Solution, solution_at
+from ibcore.ib._curves.solution import Solution, solution_of
+from ibcore.ib._curves.trace import Trace, traced
+from ibcore.ib._input.joint import BITS
+from ibcore.ib._solving.frontier import frontier_of
+from ibcore.ib._solving.gaps import jumps
+from ibcore.ib._solving.settings import checked_betas
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,59 +29,67 @@ _COLUMNS = (
     "n_clusters",
     "converged",
     "capped",
+    "jump",
 )
 
 
 class Curve(Sequence[Solution]):
     """A sequence of solutions, one for each beta. Its arrays hold their figures, in bits."""
 
-    def __init__(
-        self, joint: Joint, settings: Settings, beta: NDArray[np.float64], points: _points.Points
-    ) -> None:
-        self.joint, self.alpha, self.beta = joint, settings.alpha, checks.frozen(beta)
-        self._settings, self._points = settings, points
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self.joint = trace.joint
+        self.alpha = trace.settings.alpha
+        self.beta = checks.frozen(trace.betas)
 
     @property
     def complexity(self) -> NDArray[np.float64]:
         """I(X;T)."""
-        return self._points.figures[:, _points.COMPLEXITY] * BITS
+        return np.array([point.complexity for point in self._trace.points]) * BITS
 
     @property
     def informativeness(self) -> NDArray[np.float64]:
         """I(T;Y)."""
-        return self._points.figures[:, _points.INFORMATIVENESS] * BITS
+        return np.array([point.informativeness for point in self._trace.points]) * BITS
 
     @property
     def entropy(self) -> NDArray[np.float64]:
         """H(T)."""
-        return self._points.figures[:, _points.ENTROPY] * BITS
+        return np.array([point.entropy for point in self._trace.points]) * BITS
 
     @property
     def cost(self) -> NDArray[np.float64]:
         """H(T) - alpha H(T|X) - beta I(T;Y)."""
-        return self._points.costs(self.beta, self.alpha) * BITS
+        return np.array([point.cost(beta, self.alpha) for beta, point in self._trace.pairs]) * BITS
 
     @property
     def converged(self) -> NDArray[np.bool_]:
         """Whether each search met the tolerance within `max_iterations`."""
-        return self._points.figures[:, _points.CONVERGED] > 0
+        return np.array([point.converged for point in self._trace.points], bool)
 
     @property
     def capped(self) -> NDArray[np.bool_]:
-        """Whether each search used all the clusters that it was allowed."""
-        return self._points.figures[:, _points.CAPPED] > 0
+        """Whether a limit on clusters may have raised each cost. Raise `max_clusters` there."""
+        return np.array([point.capped for point in self._trace.points], bool)
+
+    @property
+    def jump(self) -> NDArray[np.bool_]:
+        """Whether the curve jumps to each point from the one at the next lower beta.
+
+        No beta has a solution inside a jump. `best` reaches into it by sharing time between its
+        ends. Only a curve of alpha 1 marks its jumps: a deterministic one has nothing else.
+        """
+        return jumps(self.beta.tolist(), self._trace.points, self.alpha)
 
     @property
     def iterations(self) -> NDArray[np.int64]:
         """The iterations, or for alpha 0 the passes over the rows, that each beta took."""
-        return self._points.figures[:, _points.ITERATIONS].astype(np.int64)
+        return np.array([point.iterations for point in self._trace.points], np.int64)
 
     @property
     def n_clusters(self) -> NDArray[np.int64]:
         """The number of values of T."""
-        return np.array(
-            [_points.cluster_count(source) for source in self._points.sources], np.int64
-        )
+        return np.array([point.source.clusters for point in self._trace.points], np.int64)
 
     def __len__(self) -> int:
         return len(self.beta)
@@ -89,39 +99,38 @@ class Curve(Sequence[Solution]):
     @overload
     def __getitem__(self, index: slice) -> "Curve": ...
     def __getitem__(self, index: int | slice) -> "Solution | Curve":
+        points = self._trace.points
         if isinstance(index, slice):
-            places = np.arange(len(self))[index]
-            return Curve(self.joint, self._settings, self.beta[places], self._points.take(places))
-        place = range(len(self))[index]
-        return solution_at(self.joint, self.alpha, self.beta[place].item(), self._points, place)
+            return Curve(self._trace._replace(betas=self.beta[index], points=points[index]))
+        return solution_of(self.joint, self.alpha, self.beta[index].item(), points[index])
 
     @functools.cached_property
     def baseline(self) -> "Curve | None":
         """For a joint from samples, the curve of those samples shuffled: what chance gives."""
         if self.joint.n_samples is None:
             return None
-        joint = self.joint.shuffled(seed=self._settings.seed)
-        solver = _plan.solver_for(joint._rows, self._settings, None)
-        with _plan.runner_for(solver) as runner:
-            return Curve(joint, self._settings, *_plan.solve_betas(solver, runner, None))
+        settings = self._trace.settings
+        joint = self.joint.shuffled(seed=settings.seed)
+        with frontier_of(joint._rows, settings) as frontier:
+            return Curve(traced(joint, frontier, None))
 
     def with_betas(self, betas: ArrayLike) -> "Curve":
         """Return a curve with these betas as well, in rising order. Only new ones are solved."""
-        solver = _plan.solver_for(self.joint._rows, self._settings, None)
-        with _plan.runner_for(solver) as runner:
-            solved = _plan.add_betas(solver, runner, self.beta, self._points, checked_betas(betas))
-        return Curve(self.joint, self._settings, *solved)
+        together = np.union1d(self.beta, checked_betas(betas))
+        with self._trace.resumed() as frontier:
+            return Curve(traced(self.joint, frontier, together))
 
     def best(self, *, max_complexity: float = math.inf, max_clusters: float = math.inf) -> Solution:
-        """Return the curve's most informative solution within a budget of bits or clusters."""
-        fits = (self.complexity <= max_complexity + 1e-12) & (self.n_clusters <= max_clusters)
-        if not fits.any():
-            raise ValueError(
-                f"nothing on the curve fits that budget: its simplest solution has "
-                f"{self.complexity.min():.4g} bits and {self.n_clusters.min()} clusters. "
-                "Raise the budget, or add lower betas"
-            )
-        return self[int(np.lexsort([self.complexity, -self.informativeness, ~fits])[0])]
+        """Return the most informative solution within a budget of bits, of clusters, or of both.
+
+        For alpha 1 this spends the budget: it solves between the curve's points, tries the hard
+        clusters that fit, and inside a jump shares time between the jump's two ends. For other
+        alphas it picks among the curve's own solutions.
+        """
+        from ibcore.ib._curves import budget
+
+        beta, point = budget.best_within(self._trace, max_complexity, max_clusters)
+        return solution_of(self.joint, self.alpha, beta, point)
 
     def splits(self, *, max_clusters: int = 16) -> "pd.DataFrame":
         """Return the betas at which the number of clusters rises, up to `max_clusters`.
@@ -129,9 +138,9 @@ class Curve(Sequence[Solution]):
         The columns are `beta`, and the numbers of clusters `before` and `after` it. Bisection
         finds each to about 1%: nearer than that, the two sides cost the same within the tolerance.
         """
-        from ibcore.ib import _landmarks
+        from ibcore.ib._curves import landmarks
 
-        return _landmarks.splits(self, checks.integer("max_clusters", max_clusters, 1))
+        return landmarks.splits(self._trace, checks.integer("max_clusters", max_clusters, 1))
 
     def kinks(self) -> "pd.DataFrame":
         """Return the corners of a deterministic curve, the sharpest first.
@@ -139,9 +148,9 @@ class Curve(Sequence[Solution]):
         A clustering that stays best from `beta_from` to `beta_to` turns the curve by `angle`
         radians. The first row's `n_clusters` is the suggested number of clusters.
         """
-        from ibcore.ib import _landmarks
+        from ibcore.ib._curves import landmarks
 
-        return _landmarks.kinks(self)
+        return landmarks.kinks(self._trace)
 
     def efficiency(self, encoders: Any) -> "pd.DataFrame":
         """Place your own encoders against the curve, as Zaslavsky et al. 2018 place languages.
@@ -149,10 +158,11 @@ class Curve(Sequence[Solution]):
         `encoders` is an (X, words) table of counts or of q(w|x), or a list or dict of them. Each
         gets its `complexity` and `informativeness`; its `loss`, the least over the curve's betas
         of its excess cost divided by beta; that `beta`; and its `gnid` to the optimum there.
+        Where an encoder lies below the curve, the curve is solved again from it.
         """
-        from ibcore.ib import _efficiency
+        from ibcore.ib._curves import efficiency
 
-        return _efficiency.efficiency(self, encoders)
+        return efficiency.efficiency(self._trace, encoders)
 
     def to_dict(self) -> dict[str, NDArray]:
         """Return the curve's arrays by name.
@@ -182,25 +192,33 @@ class Curve(Sequence[Solution]):
 
     def save(self, path: FilePath) -> None:
         """Write the curve, with its joint, to a versioned .npz file that holds no pickle."""
-        from ibcore.ib import _files
+        from ibcore.ib._curves import files
 
-        _files.save(self, path)
+        files.save(path, self._trace, None if self.baseline is None else self.baseline._trace)
 
     @staticmethod
     def load(path: FilePath) -> "Curve":
         """Read a curve that `save` wrote."""
-        from ibcore.ib import _files
+        from ibcore.ib._curves import files
 
-        return _files.load(path)
+        trace, baseline = files.load(path)
+        curve = Curve(trace)
+        if baseline is not None:
+            curve.baseline = Curve(baseline)
+        return curve
 
     def __repr__(self) -> str:
         lines = [f"<curve of {len(self):,} betas at alpha {self.alpha:g}, on {self.joint}>"]
         for name in ("beta", "complexity", "informativeness", "n_clusters") if len(self) else ():
             values = getattr(self, name)
             lines.append(f"{name:>17}  {values.min():.4g} to {values.max():.4g}")
-        for name, flags in (("not converged", ~self.converged), ("capped", self.capped)):
-            if flags.any():
-                lines.append(f"{name:>17}  at {flags.sum():,} betas")
+        if not self.converged.all():
+            count = np.count_nonzero(~self.converged)
+            lines.append(f"{'not converged':>17}  at {count:,} betas: raise max_iterations")
+        if self.capped.any():
+            lines.append(f"{'capped':>17}  at {self.capped.sum():,} betas: raise max_clusters")
+        for beta in self.beta[self.jump]:
+            lines.append(f"{'jump':>17}  at beta {beta:.4g}")
         if self.joint.n_samples is not None:
             lines.append(f"{'samples':>17}  {self.joint.n_samples:,}: compare with .baseline")
         return "\n".join(lines)

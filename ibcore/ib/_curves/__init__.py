@@ -1,0 +1,1 @@
+"""Curves and solutions, as users read, query and store them."""

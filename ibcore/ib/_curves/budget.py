@@ -1,0 +1,144 @@
+"""The most informative solution within a budget of bits or clusters."""
+
+import math
+from numbers import Real
+from typing import NamedTuple
+
+from ibcore._core.runner import Runner
+from ibcore.ib._curves.trace import Trace
+from ibcore.ib._input.joint import BITS
+from ibcore.ib._solving import default_betas
+from ibcore.ib._solving.frontier import Frontier, frontier_of
+from ibcore.ib._solving.gaps import gap_between
+from ibcore.ib._solving.hard import STARTS, best_clustering
+from ibcore.ib._solving.settings import MAX_BETA
+from ibcore.ib._solving.sources import TimeShared
+from ibcore.ib._solving.tabular import clusters_that_fit
+from ibcore_ext.ib import tuning
+from ibcore_ext.ib.points import Point
+
+_ROUNDING = 1e-12  # nats
+_SAME_BETA = 1e-6  # relative
+
+
+class Candidate(NamedTuple):
+    """A point, and the beta to report it at."""
+
+    beta: float
+    point: Point
+
+
+class _Budget(NamedTuple):
+    nats: float
+    clusters: float
+
+    def allows(self, point: Point) -> bool:
+        return point.complexity <= self.nats + _ROUNDING and point.source.clusters <= self.clusters
+
+    def best_of(self, candidates: list[Candidate]) -> Candidate:
+        """Return the most informative that fits; in a tie, the simplest, and then the first."""
+        fitting = [candidate for candidate in candidates if self.allows(candidate.point)]
+        return max(fitting, key=lambda c: (c.point.informativeness, -c.point.complexity))
+
+
+def best_within(trace: Trace, max_complexity: float, max_clusters: float) -> Candidate:
+    """See `Curve.best`."""
+    for name, value in (("max_complexity", max_complexity), ("max_clusters", max_clusters)):
+        if not isinstance(value, Real) or math.isnan(value):
+            raise TypeError(f"{name} must be a number, not {value!r}")
+    budget = _Budget(
+        max_complexity / BITS, min(max_clusters, trace.settings.max_clusters or math.inf)
+    )
+    found = [Candidate(*pair) for pair in trace.pairs]
+    if not any(budget.allows(point) for point in trace.points):
+        simplest = min(trace.points, key=lambda point: point.complexity)
+        raise ValueError(
+            f"nothing on the curve fits that budget: its simplest solution has "
+            f"{simplest.complexity * BITS:.4g} bits and {simplest.source.clusters} clusters. "
+            "Raise the budget, or add lower betas"
+        )
+    if trace.settings.alpha != 1 or max_complexity == max_clusters == math.inf:
+        return budget.best_of(found)
+
+    with trace.resumed() as frontier:
+        found += _spending(frontier, budget.nats)
+    unlimited = budget._replace(clusters=math.inf).best_of(found)
+    is_short_of_clusters = not budget.allows(unlimited.point)
+    if hard := _hard_clusters(trace, budget, is_short_of_clusters):
+        found.append(Candidate(unlimited.beta, hard))
+    # No soft encoder keeps more than the best hard one with as many clusters.
+    is_settled = hard is not None and budget.clusters <= 2**max_complexity
+    if is_short_of_clusters and not is_settled and max_clusters == budget.clusters:
+        settings = trace.settings._replace(max_clusters=int(budget.clusters))
+        with frontier_of(trace.joint._rows, settings) as frontier:
+            default_betas.cover(frontier)
+            found += _spending(frontier, budget.nats)
+    return budget.best_of(found)
+
+
+def _spending(frontier: Frontier, nats: float) -> list[Candidate]:
+    """Solve towards this complexity. Return all points, and what shares time across the rest."""
+    if nats < frontier.solver.rows.entropy:
+        _close_in(frontier, nats)
+    found = [Candidate(*pair) for pair in frontier.points.items()]
+    low, high = _bracket(frontier, nats)
+    upper = frontier.solver.extremes[-1] if high is None else high.point
+    if upper.complexity <= nats:
+        return [*found, Candidate(low.beta, upper)]
+    gap = gap_between((low.beta, MAX_BETA), low.point, upper, 1)
+    if gap.up <= 0 or _is_spent(low, nats):
+        return found
+    share = (nats - low.point.complexity) / gap.across
+    return [*found, Candidate(gap.tie, TimeShared.between(low.point, upper, share))]
+
+
+def _close_in(frontier: Frontier, nats: float) -> None:
+    """Add betas until one's solution has this complexity, or the curve jumps over it."""
+    last_width = math.inf
+    for _ in range(frontier.solver.refinements):
+        low, high = _bracket(frontier, nats)
+        if _is_spent(low, nats):
+            return
+        if high is None:
+            frontier.add([min(2 * low.beta, MAX_BETA)])
+            continue
+        gap = gap_between((low.beta, high.beta), low.point, high.point, 1)
+        if gap.is_closed(_SAME_BETA):
+            return
+        # Interpolation is quick where the curve is smooth, and the tie where it jumps.
+        if gap.across < last_width / 2:
+            target = nats - _spare(low.beta, nats) / 2
+            share = (target - low.point.complexity) / gap.across
+            frontier.add([low.beta + share * (high.beta - low.beta)])
+            last_width = gap.across
+        else:
+            frontier.add([gap.tie])
+            last_width = math.inf
+
+
+def _bracket(frontier: Frontier, nats: float) -> tuple[Candidate, Candidate | None]:
+    """Return the last point within the budget, and the first over it if there is one."""
+    rising = [Candidate(beta, frontier.at(beta)) for beta in (1.0, *sorted(frontier.points))]
+    count = sum(candidate.point.complexity <= nats + _ROUNDING for candidate in rising)
+    return rising[count - 1], rising[count] if count < len(rising) else None
+
+
+def _spare(beta: float, nats: float) -> float:
+    """Return the complexity that may stay unspent. It would buy 1 / beta times as much."""
+    return min(tuning.FORGONE_INFORMATION * beta, tuning.UNSPENT_SHARE * nats)
+
+
+def _is_spent(low: Candidate, nats: float) -> bool:
+    return low.point.complexity >= nats - _spare(low.beta, nats)
+
+
+def _hard_clusters(trace: Trace, budget: _Budget, is_needed: bool) -> Point | None:
+    """Return what `cluster` finds within the budget, unless that is long and not `is_needed`."""
+    rows = trace.joint._rows
+    affordable = math.exp(min(budget.nats, math.log(rows.count)) + _ROUNDING)
+    count = int(min(affordable, budget.clusters))
+    is_quick = rows.entries * count <= tuning.RIVAL_CLUSTERING_WORK
+    if count in (1, rows.count) or count > clusters_that_fit(rows) or not (is_quick or is_needed):
+        return None
+    with Runner(trace.settings.threads) as runner:
+        return best_clustering(rows, trace.settings._replace(max_clusters=count), STARTS, runner)

@@ -1,0 +1,131 @@
+"""One encoder, with its figures."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import checks
+from ibcore.ib._input.joint import BITS, MAX_ENTRIES, Joint
+from ibcore.ib._solving.sources import Labels, Source
+from ibcore_ext.ib.points import Point
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A summary T of X. Its figures, in bits, are those of `encoder`, which is made on demand.
+
+    An x that never occurs is encoded as the marginal q(t), or as the heaviest of hard clusters.
+    """
+
+    joint: Joint = field(repr=False)
+    beta: float
+    alpha: float
+    complexity: float
+    """I(X;T)."""
+    informativeness: float
+    """I(T;Y)."""
+    entropy: float
+    """H(T)."""
+    cost: float
+    """H(T) - alpha H(T|X) - beta I(T;Y)."""
+    converged: bool
+    capped: bool
+    """Whether a limit on clusters may have raised the cost. A larger `max_clusters` lifts it."""
+    _source: Source = field(repr=False)
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of values of T."""
+        return self._source.clusters
+
+    @property
+    def encoder(self) -> NDArray[np.float64]:
+        """q(t|x), as (X, T)."""
+        self._require_space("encoder", self.joint.shape[0])
+        encoder = self._source.encoder(self.joint._rows)[self.joint._groups]
+        if (is_unseen := self.joint._groups < 0).any():
+            encoder[is_unseen] = self._unseen_encoder()
+        return encoder
+
+    @property
+    def sparse_encoder(self) -> Any:
+        """q(t|x) as a SciPy CSR array, (X, T): the way to read an encoder of many clusters."""
+        import scipy.sparse
+
+        matrix = self._source.matrix(self.joint._rows)
+        unseen = scipy.sparse.csr_array(self._unseen_encoder()[None])
+        return scipy.sparse.vstack([matrix, unseen], "csr")[self.joint._groups]
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        """The likeliest t for each x."""
+        labels = self._source.labels(self.joint._rows).astype(np.intp)[self.joint._groups]
+        if (is_unseen := self.joint._groups < 0).any():
+            labels[is_unseen] = self.marginal.argmax()
+        return labels
+
+    @functools.cached_property
+    def marginal(self) -> NDArray[np.float64]:
+        """q(t)."""
+        return checks.frozen(self._source.marginal(self.joint._rows))
+
+    @property
+    def decoder(self) -> NDArray[np.float64]:
+        """q(y|t), as (T, Y)."""
+        self._require_space("decoder", self.joint.shape[1])
+        table = self._source.joint(self.joint._rows)
+        table[~table.any(axis=1)] = self.joint._rows.py  # a cluster that no x uses says nothing
+        return self.joint._widened(table / table.sum(axis=1, keepdims=True))
+
+    def assignments(self) -> "pd.DataFrame":
+        """Return each x's probability and likeliest cluster, by the joint's labels."""
+        import pandas as pd
+
+        return pd.DataFrame({"p": self.joint.px, "cluster": self.labels}, self.joint.x_labels)
+
+    def encoder_frame(self) -> "pd.DataFrame":
+        """Return `encoder` with the joint's labels on its rows."""
+        import pandas as pd
+
+        return pd.DataFrame(self.encoder, self.joint.x_labels).rename_axis(columns="cluster")
+
+    def decoder_frame(self) -> "pd.DataFrame":
+        """Return `decoder` with the joint's labels on its columns."""
+        import pandas as pd
+
+        return pd.DataFrame(self.decoder, columns=self.joint.y_labels).rename_axis(index="cluster")
+
+    def _unseen_encoder(self) -> NDArray[np.float64]:
+        if not isinstance(self._source, Labels):
+            return self.marginal
+        return (np.arange(self.n_clusters) == self.marginal.argmax()).astype(np.float64)
+
+    def _require_space(self, name: str, side: int) -> None:
+        if side * self.n_clusters > MAX_ENTRIES:
+            raise ValueError(
+                f"the {name} would have {side:,} x {self.n_clusters:,} entries, over the limit of "
+                f"{MAX_ENTRIES:,}: use `labels` or `sparse_encoder`, or solve with a smaller "
+                "max_clusters"
+            )
+
+
+def solution_of(joint: Joint, alpha: float, beta: float, point: Point) -> Solution:
+    """Return a point as the solution at this beta."""
+    return Solution(
+        joint=joint,
+        beta=beta,
+        alpha=alpha,
+        complexity=point.complexity * BITS,
+        informativeness=point.informativeness * BITS,
+        entropy=point.entropy * BITS,
+        cost=point.cost(beta, alpha) * BITS,
+        converged=point.converged,
+        capped=point.capped,
+        _source=point.source,
+    )

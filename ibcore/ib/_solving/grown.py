@@ -1,0 +1,158 @@
+"""The IB (alpha = 1) with as many clusters as each beta needs: for large joints and sparse ones.
+
+Clusters are grown from one, up a ladder of betas that depends on the joint alone, and each rung is
+then solved again with the clusters of the rung above. Any other beta starts from the solutions on
+both sides of it together, which is at least as good as the better of the two.
+"""
+
+import bisect
+import functools
+import itertools
+import math
+from collections.abc import Mapping
+
+from ibcore._core.runner import Runner, checkpoint
+from ibcore.ib._solving.levels import Level, level_for, levels_of
+from ibcore.ib._solving.rounds import Rounds
+from ibcore.ib._solving.settings import MAX_BETA, Settings
+from ibcore.ib._solving.solver import SATURATED, Chain, Origin, Points, Solver
+from ibcore.ib._solving.sources import LocalTable, Source
+from ibcore.ib._solving.transfer import Transfer
+from ibcore_ext.ib import tuning
+from ibcore_ext.ib.points import Point
+from ibcore_ext.ib.rows import Rows
+
+
+class Grown(Solver):
+    """Works on `Shortlists`, at the coarsest level that each beta allows."""
+
+    refinements = tuning.GROWN_REFINEMENTS
+    deepest_gap = tuning.GROWN_DEEPEST_GAP
+
+    def __init__(self, rows: Rows, settings: Settings) -> None:
+        super().__init__(rows, settings, min(settings.max_clusters or rows.count, rows.count))
+        self.most_threads = max(tuning.ROWS_IN_FLIGHT // rows.count, 2)
+        self.is_rough = rows.count <= tuning.IDENTITY_ROWS
+
+    @functools.cached_property
+    def _levels(self) -> list[Level]:
+        return levels_of(self.rows)
+
+    def noise(self, beta: float) -> float:
+        return tuning.step_gain(beta, level_for(self._levels, beta).rows.entries)
+
+    def outline(self, runner: Runner) -> Points:
+        return self._ladder(runner, {}, None)
+
+    def beyond(self, known: Mapping[float, Point]) -> float | None:
+        rising = sorted(known)
+        if not rising:
+            return self._rung_after(1)
+        top = known[rising[-1]]
+        if top.informativeness >= SATURATED * self.rows.information or self._is_final(top):
+            return None
+        rung = self._rung_after(rising[-1])
+        last = self._saturating_beta(known)
+        return min(last, MAX_BETA) if last < tuning.LONGEST_LAST_RUNG * rung else rung
+
+    def solve(self, runner: Runner, betas: list[float], known: Mapping[float, Point]) -> Points:
+        found = {**known, **self._ladder(runner, known, betas[0])}
+        # Halving the gaps keeps each start close to its beta, however many betas there are.
+        remaining = sorted(set(betas) - found.keys())
+        while remaining:
+            found |= self.run(runner, self._middles(remaining, found))
+            remaining = [beta for beta in remaining if beta not in found]
+        return {beta: point for beta, point in found.items() if beta not in known}
+
+    def follow(self, chain: Chain) -> list[Point]:
+        (beta,) = chain.betas
+        # What beat this beta's own point may have come from a finer level.
+        fineness = tuning.POLISHING_FINENESS if chain.origin is Origin.RIVAL else 1
+        level = level_for(self._levels, fineness * beta)
+        starts = self._within_limit(chain.starts)
+        transfer = Transfer(self.rows, self._levels[0], level, beta)
+        rounds = Rounds(level, beta, self.settings, self.limit if self._has_limit else math.inf)
+        has_enough = chain.origin is not Origin.BELOW and self._is_plentiful(starts[-1])
+        improve = rounds.settle if has_enough else rounds.search
+        best = improve(transfer.shortlists_of(starts), has_twins=len(starts) > 1)
+        point = transfer.point_of(best)
+        checkpoint(1)
+        # Some seeds always die, so a search that was short of them ends a little under the limit.
+        is_full = best.lists.clusters >= tuning.NEARLY_FULL * self.limit
+        is_capped = self._has_limit and (is_full or rounds.was_short)
+        return [point.found_by(rounds.iterations, best.converged, is_capped)]
+
+    @property
+    def _has_limit(self) -> bool:
+        return self.limit < self.rows.count
+
+    def _within_limit(self, starts: tuple[Source, ...]) -> tuple[Source, ...]:
+        """Return the starts if the limit allows them together, and else the last."""
+        is_over = self._has_limit and sum(start.clusters for start in starts) > self.limit
+        return starts[-1:] if is_over else starts
+
+    def _is_plentiful(self, source: Source) -> bool:
+        """Say whether this start leaves too little for seeds to find to pay for them."""
+        return not self.is_rough and source.clusters >= tuning.PLENTIFUL_CLUSTERS
+
+    def is_continuum(self, source: Source) -> bool:
+        return isinstance(source, LocalTable) and self._is_plentiful(source)
+
+    def _is_final(self, point: Point) -> bool:
+        """Say whether no higher beta can change the solution."""
+        if point.informativeness >= self.rows.information * (1 - tuning.NOTHING_LOST):
+            return True
+        return point.capped and point.entropy - point.complexity < tuning.ALL_BUT_HARD
+
+    def _ladder(self, runner: Runner, known: Mapping[float, Point], top: float | None) -> Points:
+        """Climb from the known points to just past `top`, or as far as a default curve needs.
+
+        In a continuum no rung is needed above a beta, and a default curve goes on by `beyond`.
+        """
+        _ = self._levels  # made here, and not by each worker
+        beta = max(known, default=1.0)
+        point = known.get(beta, self.single)
+        rungs: Points = {}
+        while beta < (top or MAX_BETA) and not self._is_final(point):
+            rung = self.beyond(rungs) if top is None else self._rung_after(beta)
+            if rung is None or (self.is_continuum(point.source) and rung >= (top or 0)):
+                break
+            beta = rung
+            point = rungs[beta] = self.run(runner, [Chain([beta], (point.source,))])[beta]
+        for high, low in itertools.pairwise(sorted(rungs, reverse=True)):
+            if not self.is_continuum(rungs[high].source):
+                chain = Chain([low], (rungs[low].source, rungs[high].source), Origin.ABOVE)
+                again = self.run(runner, [chain])[low]
+                rungs[low] = min(rungs[low], again, key=lambda point: point.cost(low, 1))
+        return rungs
+
+    def _rung_after(self, beta: float) -> float:
+        lowest = max(self.first_split.beta, tuning.LOWEST_RUNG)
+        return min(max(1 + tuning.RUNG_RATIO * (beta - 1), lowest), MAX_BETA)
+
+    def _saturating_beta(self, known: Mapping[float, Point]) -> float:
+        """Guess where the curve saturates, if what is lost goes on falling as a power of beta."""
+        if len(known) < 2:
+            return math.inf
+        low, high = sorted(known)[-2:]
+        before, now = (1 - known[b].informativeness / self.rows.information for b in (low, high))
+        power = max(math.log(max(before / now, 1)) / math.log(high / low), 1)
+        return tuning.SATURATION_MARGIN * high * (now / (1 - SATURATED)) ** (1 / power)
+
+    def _middles(self, betas: list[float], found: Points) -> list[Chain]:
+        """Return chains for the betas that are due: each gap's middle one, or a few together."""
+        solved = sorted(found)
+        sources = [self.single.source, *(found[beta].source for beta in solved)]
+        gaps: dict[int, list[float]] = {}
+        for beta in betas:
+            gaps.setdefault(bisect.bisect(solved, beta), []).append(beta)
+        chains = []
+        for place, inside in reversed(gaps.items()):  # the slowest first
+            sides = tuple(sources[place : place + 2])
+            origin = Origin.ABOVE if len(sides) == 2 else Origin.BELOW
+            if self.is_continuum(sides[-1]):
+                sides = sides[-1:]
+            is_quick = len(sides) == 1 and len(inside) <= tuning.BETAS_FROM_ONE_START
+            due = inside[::-1] if is_quick else [inside[len(inside) // 2]]
+            chains += [Chain([beta], sides, origin) for beta in due]
+        return chains

@@ -1,0 +1,147 @@
+"""What the three solvers have in common: hard, annealed and grown."""
+
+import enum
+import functools
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ibcore._core import seeds
+from ibcore._core.runner import Runner, checkpoint
+from ibcore.ib._solving.settings import Settings
+from ibcore.ib._solving.sources import Labels, Source
+from ibcore_ext.ib import tuning
+from ibcore_ext.ib.points import Point
+from ibcore_ext.ib.rows import Rows
+from ibcore_ext.ib.stability import leading_mode
+
+SATURATED = 0.999
+"""The share of I(X;Y) at which a default curve ends."""
+
+Points = dict[float, Point]
+"""Points by their betas."""
+
+
+class Origin(enum.Enum):
+    """Where a chain's start comes from."""
+
+    BELOW = "a lower beta"
+    ABOVE = "a higher beta, perhaps beside one from a lower"
+    RIVAL = "anywhere, having beaten this beta's own solution"
+
+
+class Chain(NamedTuple):
+    """Betas, each solved from the solution before it; the first from `starts`, if there are any."""
+
+    betas: list[float]
+    starts: tuple[Source, ...] = ()
+    origin: Origin = Origin.BELOW
+
+
+class Mode(NamedTuple):
+    """The direction in which the single cluster first becomes unstable, and the beta from which."""
+
+    beta: float
+    of_y: np.ndarray
+
+
+class Solver(ABC):
+    """A joint's rows, with settings, and at most `limit` clusters. It can be sent to a worker."""
+
+    most_threads: float = math.inf
+    """How many betas may be solved at once."""
+    is_rough = False
+    """Whether to try hard clusterings too: rows with zeros make many local optima."""
+    closest_betas = tuning.CLOSEST_ROUGH_BETAS
+    """The share of beta - 1 within which this solver's noise hides any difference between betas."""
+    deepest_gap = tuning.DEEPEST_GAP
+    """What a default curve may miss between two points, in nats and divided by beta."""
+    refinements = tuning.REFINEMENTS
+    """The most betas that may be solved in order to meet a budget of complexity."""
+
+    def __init__(self, rows: Rows, settings: Settings, limit: int) -> None:
+        self.rows = rows
+        self.settings = settings
+        self.alpha = settings.alpha
+        self.limit = limit
+        self.stream = _stream(settings.seed)
+        self.single = Point(0, 0, 0, Labels(np.zeros(rows.count, np.intc), 1))
+
+    @property
+    def extremes(self) -> list[Point]:
+        """The single cluster and, if `max_clusters` allows it, the identity."""
+        rows = self.rows
+        if (self.settings.max_clusters or rows.count) < rows.count:
+            return [self.single]
+        identity = Labels(np.arange(rows.count, dtype=np.intc), rows.count)
+        return [self.single, Point(rows.entropy, rows.information, rows.entropy, identity)]
+
+    @functools.cached_property
+    def first_split(self) -> Mode:
+        """Where and how the single cluster becomes unstable, for alpha 1."""
+        squared_correlation, of_y = leading_mode(self.rows, self.stream, checkpoint)
+        return Mode(1 / max(squared_correlation, 1e-300), of_y)
+
+    @abstractmethod
+    def follow(self, chain: Chain) -> list[Point]:
+        """Return a point for each beta of the chain."""
+
+    @abstractmethod
+    def solve(self, runner: Runner, betas: list[float], known: Mapping[float, Point]) -> Points:
+        """Return points for new, falling `betas`, and perhaps for others on the way."""
+
+    def noise(self, beta: float) -> float:
+        """Return the difference in cost, in nats, that is not worth solving again for."""
+        return tuning.WORTH_POLISHING
+
+    def is_continuum(self, source: Source) -> bool:
+        """Say whether so many clusters tile the rows that the curve just below is smooth."""
+        return False
+
+    def outline(self, runner: Runner) -> Points:
+        """Return the first points of a default curve, if this solver chooses its own."""
+        return {}
+
+    def beyond(self, known: Mapping[float, Point]) -> float | None:
+        """Return the next beta of a default curve above the known ones, if it needs one."""
+        return None
+
+    def run(self, runner: Runner, chains: list[Chain]) -> Points:
+        """Follow the chains, on the runner's workers."""
+        betas = [beta for chain in chains for beta in chain.betas]
+        runner.total += len(betas)
+        points = itertools.chain.from_iterable(runner.map(self.follow, chains))
+        return dict(zip(betas, points, strict=True))
+
+
+def has_many_zeros(rows: Rows) -> bool:
+    """Say whether zeros keep rows from merging, so that annealing alone would miss the optimum."""
+    return rows.filled_share < tuning.ROUGH_FILLED_SHARE
+
+
+def chains_from_above(betas: list[float], known: Mapping[float, Point]) -> Iterable[Chain]:
+    """Cut falling betas into chains, each of which starts from the known point above it."""
+    if not known:
+        return [Chain(betas)]
+    rising = sorted(known)
+    places = np.searchsorted(rising, betas).tolist()
+    chains = []
+    for place, run in itertools.groupby(zip(places, betas, strict=True), lambda pair: pair[0]):
+        starts = tuple(known[above].source for above in rising[place : place + 1])
+        chains.append(Chain([beta for _, beta in run], starts, Origin.ABOVE))
+    return chains
+
+
+def cut(chain: Chain, count: int) -> list[Chain]:
+    """Cut a chain into about `count`, which all have its starts."""
+    parts = np.array_split(chain.betas, max(count, 1))
+    return [chain._replace(betas=part.tolist()) for part in parts]
+
+
+@functools.lru_cache(maxsize=16)
+def _stream(seed: int) -> int:
+    return int(seeds.stream(seed, "ib"))
