@@ -13,7 +13,7 @@ import numpy as np
 from ibcore_ext.ib import tuning
 
 from ibcore_ext.ib cimport tables
-from ibcore_ext.ib.points cimport Figures, point_of
+from ibcore_ext.ib.points cimport Figures, Point, point_of
 from ibcore_ext.ib.probes cimport Probes
 from ibcore_ext.ib.pulse cimport Pulse
 from ibcore_ext.ib.rows cimport Rows
@@ -33,6 +33,7 @@ cdef Py_ssize_t THOROUGH_PROBES = tuning.THOROUGH_PROBES
 cdef Py_ssize_t THOROUGH_PROBE_STEPS = tuning.THOROUGH_PROBE_STEPS
 cdef double THOROUGH_PROBE_SPACING = tuning.THOROUGH_PROBE_SPACING
 cdef double ROUGH_GAIN = tuning.ROUGH_GAIN
+cdef double BLUR_NATS = tuning.PROBE_BLUR_NATS
 cdef Py_ssize_t MOST_SWAPS = tuning.MOST_SWAPS
 
 cpdef enum Effort:
@@ -66,7 +67,6 @@ cdef class Annealer:
     cdef Py_ssize_t limit, width, patience, dropped
     cdef uint64_t stream
     cdef double probed_at
-    cdef bint was_quick
 
     def __init__(self, Rows rows, double alpha, Py_ssize_t limit, double tolerance,
                  Py_ssize_t max_iterations, uint64_t stream, checkpoint, elsewhere=None):
@@ -77,16 +77,19 @@ cdef class Annealer:
         self.limit = limit
         self.stream = stream
 
-    def run(self, vector[double] betas, const double[:, ::1] start, Effort effort, make_source):
+    def run(self, vector[double] betas, const double[:, ::1] start, Effort effort, make_source,
+            Point single):
         """Solve each beta in turn, from the table `start` or, if that is None, from the identity.
 
-        The betas are above 1. Returns a `Point` for each, whose source is `make_source(table,
-        beta)` of the float32 table that generates its encoder.
+        The betas are above 1. Returns a `Point` for each, whose source is that of the `single`
+        cluster, or else `make_source(table, beta)` of the float32 table that generates its encoder.
         """
         cdef vector[Record] records
         cdef vector[vector[float]] kept = vector[vector[float]](betas.size())
         cdef Py_ssize_t index
+        cdef list points = []
         self.effort = effort
+        self.stream = mix(self.stream + <uint64_t>(betas[0] * 2**20))  # or chains would search alike
         if effort >= QUICK:
             self.probes = Probes(self.solution)
         self._start(start)
@@ -95,19 +98,17 @@ cdef class Annealer:
                 self._solve(betas.data(), index)
                 records.push_back(Record(self.solution.figures, self.solution.iterations,
                                          self.solution.converged))
-                kept[index].assign(self.solution.table.begin(), self.solution.table.end())
+                if self.solution.clusters > 1:
+                    kept[index].assign(self.solution.table.begin(), self.solution.table.end())
                 self.pulse.beat(0, 1)
         self.pulse.flush()
-        return [
-            point_of(records[index].figures, make_source(self._taken(kept[index]), betas[index]),
-                     records[index].iterations, records[index].converged, False)
-            for index in range(<Py_ssize_t>betas.size())
-        ]
-
-    @property
-    def is_rough(self):
-        """Whether the probes are, or have become, thorough."""
-        return self.effort >= THOROUGH
+        for index in range(<Py_ssize_t>betas.size()):
+            source = single.source
+            if kept[index].size():
+                source = make_source(self._taken(kept[index]), betas[index])
+            points.append(point_of(records[index].figures, source, records[index].iterations,
+                                   records[index].converged, False))
+        return points
 
     cdef _taken(self, vector[float]& entries):
         """Move a table's entries into an array."""
@@ -133,11 +134,13 @@ cdef class Annealer:
         cdef double beta = betas[index], momentum = 0
         cdef bint has_changed = index == 0
         self.solution.iterations = 0
+        if index > 0 and self.solution.clusters == 1 and beta < betas[index - 1]:
+            return 0  # where nothing beat one cluster, nothing does at a lower beta
         if index > 1:
             momentum = log(beta / betas[index - 1]) / log(betas[index - 1] / betas[index - 2])
         if index > 0:
             self.solution.predict(min(max(momentum, 0), 1))
-        self.was_quick = self.solution.settle(beta, self.was_quick, 0) == 1
+        self.solution.settle(beta, self.solution.was_quick, 0)
         if self.effort == GROW and index == 0:
             while self._attempt(beta, _split) or self._attempt(beta, _seed):
                 pass
@@ -150,8 +153,10 @@ cdef class Annealer:
         return 0
 
     cdef bint _is_search_due(self, double beta) noexcept nogil:
-        cdef double spacing = QUICK_PROBE_SPACING if self.effort == QUICK else THOROUGH_PROBE_SPACING
-        return fabs(beta - self.probed_at) > spacing * (beta - 1)
+        cdef double spacing = THOROUGH_PROBE_SPACING
+        if self.effort == QUICK:
+            spacing = QUICK_PROBE_SPACING
+        return self.solution.clusters == 1 or fabs(beta - self.probed_at) > spacing * (beta - 1)
 
     cdef int _search(self, double beta) except -1 nogil:
         """Try once to leave a local optimum, and return whether that worked."""
@@ -163,12 +168,31 @@ cdef class Annealer:
             return True
         if self.effort < EXCHANGE or clusters == 1:
             return False
+        if clusters == self.limit and self._attempt(beta, _blur):
+            return True
         if self.solution.alpha < 1 or clusters == self.limit:
             first = below(&self.stream, clusters)
             for self.dropped in range(first, first + min(clusters, MOST_SWAPS)):
                 if self._attempt(beta, _exchange):
                     return True
         return False
+
+    cdef int _drop_surplus(self, double beta) except -1 nogil:
+        """Drop the lightest clusters while there are more than rows, and settle again."""
+        cdef Py_ssize_t t, lightest
+        cdef const double* image
+        if self.solution.clusters <= self.limit:
+            return 0
+        while self.solution.clusters > self.limit:
+            image = self.solution.image.data()
+            lightest = 0
+            for t in range(self.solution.clusters):
+                if (sum_of(image + t * self.width, self.width)
+                        < sum_of(image + lightest * self.width, self.width)):
+                    lightest = t
+            self.solution.join(lightest, lightest)
+        self.solution.table = self.solution.image
+        return self.solution.settle(beta, False, 0)
 
     cdef int _attempt(self, double beta, Change change) except -1 nogil:
         """Make a change and settle; go back unless the cost has fallen. Return whether it has."""
@@ -181,6 +205,7 @@ cdef class Annealer:
         self.patience = 0
         if change(self, beta):
             self.solution.settle(beta, False, self.patience)
+            self._drop_surplus(beta)
             if self.solution.cost(beta) < to_beat:
                 return True
         self.solution.resize(table.size() // self.width)
@@ -189,6 +214,7 @@ cdef class Annealer:
         self.solution.anchor.swap(anchor)
         self.solution.figures = figures
         self.solution.converged = converged
+        self.solution.is_last_step = False
         return False
 
 
@@ -196,12 +222,27 @@ cdef int _admit_probes(Annealer self, double beta) except -1 nogil:
     """Add the missing clusters that probes find."""
     cdef Py_ssize_t rows = self.solution.rows.count
     cdef Py_ssize_t count = min(THOROUGH_PROBES, 3 * rows), steps = THOROUGH_PROBE_STEPS
-    # With no limit but the rows, there may be more for a while: the identity has no place to spare.
+    # The identity has no place to spare, so where the rows are the only limit it may be passed.
     cdef Py_ssize_t most = count if self.limit == rows else self.limit - self.solution.clusters
-    if self.effort == QUICK:
+    if self.effort == QUICK or most == 1:  # a limit leaves one place: the first good one will do
         count = min(QUICK_PROBES, rows)
         steps = QUICK_PROBE_STEPS
     return most > 0 and self.probes.admit(beta, count, steps, most, &self.stream) > 0
+
+
+cdef int _blur(Annealer self, double beta) except -1 nogil:
+    """Mix some of p(y) into every decoder, so that no zero keeps a row from moving."""
+    cdef double blur = uniform(&self.stream) * min(BLUR_NATS / beta, 1), mass
+    cdef double* cluster
+    cdef Py_ssize_t t, y
+    self.solution.table = self.solution.image
+    for t in range(self.solution.clusters):
+        cluster = &self.solution.table[t * self.width]
+        mass = sum_of(cluster, self.width)
+        for y in range(self.width):
+            cluster[y] += blur * (mass * self.solution.rows.marginal[y] - cluster[y])
+    self.patience = SPLIT_STEPS
+    return True
 
 
 cdef int _exchange(Annealer self, double beta) except -1 nogil:

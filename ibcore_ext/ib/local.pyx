@@ -141,20 +141,20 @@ cdef class Iteration:
 
     cdef int _update(self) except -1 nogil:
         """Measure the shares, and set the logits from their decoders."""
-        cdef double entropy = 0, noise = 0
+        cdef double entropy = 0, informativeness = 0
         cdef double row_length = <double>self.rows.entries / self.rows.count
         cdef Members members
         cdef Py_ssize_t t
         for t in range(self.lists.clusters):
             members = self.lists.members(t)
             self.decoder.fit(members)
-            noise += self.decoder.mass * self.decoder.score(
+            informativeness += self.decoder.mass * self.decoder.score(
                 members, self.beta, &self.lists._logits[0] + self.lists._starts[t])
             self.masses[t] = self.decoder.mass
             entropy -= x_log_x(self.decoder.mass)
             self.pulse.beat(members.count * (100 + 20 * row_length))
         self.complexity = entropy - self.conditional_entropy
-        self.informativeness = self.rows.entropy_y - noise
+        self.informativeness = informativeness
         self.iterations += 1
         return 0
 

@@ -38,7 +38,7 @@ cdef class Decoder:
     cdef double mass
     cdef Py_ssize_t length
     cdef double* entries
-    cdef vector[double] storage, logs, packed
+    cdef vector[double] storage, logs, packed, log_marginal
     cdef vector[int] support
 
     cdef void fit(self, Members members) noexcept nogil

@@ -152,6 +152,8 @@ cdef class Decoder:
         self.entries = self.storage.data() + -(<size_t>self.storage.data() // sizeof(double)) % LANES
         self.logs.resize(rows.width)
         self.packed.resize(rows.width)
+        for share in rows.marginal:
+            self.log_marginal.push_back(log_of(larger(share, LEAST)))
         for y in range(rows.width + 1):  # one more, for `_add_entry` to write past the end
             self.support.push_back(y)
 
@@ -163,7 +165,7 @@ cdef class Decoder:
             _fit_dense(self, members)
 
     cdef double score(self, Members members, double beta, float* logits) noexcept nogil:
-        """Write the logits of the members that this was fitted to, and return H(Y|t)."""
+        """Write the logits of the members that this is fitted to, and return KL(q || p(y))."""
         if self.rows.is_sparse:
             return _score_sparse(self, members, beta, logits)
         return _score_dense(self, members, beta, logits)
@@ -265,53 +267,50 @@ cdef wide _fit_dense(Decoder self, Members members) noexcept nogil:
         entries[y] *= scale
 
 
-cdef inline double _take_logs(const double* entries, Py_ssize_t count,
-                              double* logs) noexcept nogil:
-    """Return the entropy too. `logs` may be `entries`."""
-    cdef double entropy = 0, entry
-    cdef Py_ssize_t i
-    for i in range(count):
-        entry = entries[i]
-        logs[i] = log_of(larger(entry, LEAST))
-        entropy -= entry * logs[i]
-    return entropy
-
-
 cdef wide_double _score_sparse(Decoder self, Members members, double beta,
                                float* logits) noexcept nogil:
     cdef double* packed = self.packed.data()
     cdef double* logs = self.logs.data()
-    cdef double bias = log_of(self.mass), entropy, total
-    cdef Py_ssize_t i, j
+    cdef const int* support = self.support.data()
+    cdef double bias = log_of(self.mass), divergence = 0, total
+    cdef Py_ssize_t i, j, y
     cdef Row row
     for i in range(self.length):
-        packed[i] = self.entries[self.support[i]]
-    entropy = _take_logs(packed, self.length, packed)
+        packed[i] = self.entries[support[i]]
     for i in range(self.length):
-        logs[self.support[i]] = packed[i]
+        packed[i] = log_of(packed[i])
+    for i in range(self.length):
+        y = support[i]
+        logs[y] = packed[i]
+        divergence += self.entries[y] * (packed[i] - self.log_marginal[y])
     for i in range(members.count):
         row = row_of(self.rows, members.rows[i])
         total = self.rows.noise[members.rows[i]]
         for j in range(row.length):
             total += row.values[j] * logs[row.columns[j]]
         logits[i] = bias + beta * total
-    return entropy
+    return divergence
 
 
 cdef wide_double _score_dense(Decoder self, Members members, double beta,
                               float* logits) noexcept nogil:
-    cdef Py_ssize_t width = self.rows.width, i, y
+    cdef Py_ssize_t width = self.rows.width // LANES * LANES, i, y
     cdef double* logs = self.logs.data()
-    cdef double entropy = _take_logs(self.entries, width, logs)
-    cdef double bias = log_of(self.mass), total
+    cdef const double* entries = self.entries
+    cdef const double* log_marginal = self.log_marginal.data()
+    cdef double bias = log_of(self.mass), divergence = 0, total
     cdef const double* row
+    for y in range(width):
+        logs[y] = log_of(larger(entries[y], <double>1e-300))
+    for y in range(width):
+        divergence += entries[y] * (logs[y] - log_marginal[y])
     for i in range(members.count):
         row = self.rows.values + members.rows[i] * width
         total = 0
-        for y in range(width // LANES * LANES):
+        for y in range(width):
             total += row[y] * logs[y]
         logits[i] = bias + beta * (total + self.rows.noise[members.rows[i]])
-    return entropy
+    return divergence
 
 
 cdef wide_double _entry_mixing(Decoder self, Decoder other) noexcept nogil:

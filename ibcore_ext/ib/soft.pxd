@@ -17,10 +17,12 @@ cdef class FixedPoint:
     cdef vector[double] table, image, last, anchor
     cdef Figures figures
     cdef bint converged
+    cdef bint was_quick  # whether the last start was a fixed point already
+    cdef bint is_last_step  # whether `image` is what `step` made last
 
     cdef int resize(self, Py_ssize_t clusters) except -1 nogil
     cdef int predict(self, double momentum) except -1 nogil
-    cdef Py_ssize_t settle(self, double beta, bint exact, Py_ssize_t patience) except -1 nogil
+    cdef int settle(self, double beta, bint exact, Py_ssize_t patience) except -1 nogil
     cdef int join(self, Py_ssize_t cluster, Py_ssize_t into) except -1 nogil
     cdef double tolerance_at(self, double beta) noexcept nogil
     cdef double cost(self, double beta) noexcept nogil

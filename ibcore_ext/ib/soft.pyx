@@ -56,8 +56,8 @@ cdef class FixedPoint:
         self.anchor = self.image
         return 0
 
-    cdef Py_ssize_t settle(self, double beta, bint exact, Py_ssize_t patience) except -1 nogil:
-        """Iterate from `table` to a fixed point, measure it, and return the number of steps.
+    cdef int settle(self, double beta, bint exact, Py_ssize_t patience) except -1 nogil:
+        """Iterate from `table` to a fixed point, and measure it.
 
         `exact` skips float32. New clusters get `patience` steps to part, before any verdict.
         """
@@ -73,6 +73,8 @@ cdef class FixedPoint:
             # A rising residual means that clusters are parting, however small it still is.
             is_parting = patience > 0 and (steps < patience or residual > 1.01 * previous > 0)
             self.converged = residual < tolerance and not is_parting
+            if steps == 1:
+                self.was_quick = self.converged
             is_done = self.converged or steps >= self.max_iterations
             if is_done:
                 patience = 0
@@ -91,9 +93,10 @@ cdef class FixedPoint:
             self.last.swap(self.image)
             run += 1
         self.iterations += steps
+        self.is_last_step = True
         self.figures = tables.measure(self.rows, self.image.data(), self.clusters,
                                       self.step.conditional_entropy)
-        return steps
+        return 0
 
     cdef int join(self, Py_ssize_t cluster, Py_ssize_t into) except -1 nogil:
         """Add a cluster to an earlier one (or, to itself: drop it); the last takes its place."""

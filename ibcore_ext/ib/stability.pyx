@@ -20,28 +20,39 @@ include "../vector.pxi"
 cdef Py_ssize_t MOST_STEPS = tuning.MOST_POWER_STEPS
 cdef double PRECISION = tuning.POWER_PRECISION
 cdef double LEAST = 1e-300
+cdef Py_ssize_t WORTH_THE_GIL = 1000  # entries; for fewer, waiting to get it back takes longer
 
 
 def leading_mode(Rows rows, uint64_t stream, checkpoint):
     """Return rho^2, and the function of y, with mean 0 and variance 1, that attains it."""
     mode = np.empty(rows.width)
     cdef double[::1] view = mode
-    cdef vector[double] sums = vector[double](rows.width)
     cdef Pulse pulse = Pulse(checkpoint)
-    cdef double explained = 0, before
-    cdef Py_ssize_t y, _
+    cdef double explained
+    cdef Py_ssize_t y
+    for y in range(rows.width):
+        view[y] = (uniform(&stream) - 0.5) / sqrt(rows.marginal[y] + LEAST)
+    if rows.entries < WORTH_THE_GIL:
+        return _iterate(rows, &view[0], pulse), mode
     with nogil:
-        for y in range(rows.width):
-            view[y] = (uniform(&stream) - 0.5) / sqrt(rows.marginal[y] + LEAST)
-        _standardise(&view[0], rows.marginal.data(), rows.width)
-        for _ in range(MOST_STEPS):
-            before = explained
-            explained = _there_and_back(rows, &view[0], sums.data())
-            _standardise(&view[0], rows.marginal.data(), rows.width)
-            if explained <= before * (1 + PRECISION):
-                break
-            pulse.beat(20.0 * rows.entries)
+        explained = _iterate(rows, &view[0], pulse)
     return explained, mode
+
+
+cdef double _iterate(Rows rows, double* mode, Pulse pulse) except -1 nogil:
+    cdef vector[double] sums
+    cdef double explained = 0, before
+    cdef Py_ssize_t _
+    sums.resize(rows.width)
+    _standardise(mode, rows.marginal.data(), rows.width)
+    for _ in range(MOST_STEPS):
+        before = explained
+        explained = _there_and_back(rows, mode, sums.data())
+        _standardise(mode, rows.marginal.data(), rows.width)
+        if explained <= before * (1 + PRECISION):
+            break
+        pulse.beat(20.0 * rows.entries)
+    return explained
 
 
 cdef void _standardise(double* mode, const double* marginal, Py_ssize_t width) noexcept nogil:

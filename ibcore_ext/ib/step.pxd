@@ -16,6 +16,7 @@ cdef class Step:
     cdef object elsewhere
     cdef readonly double conditional_entropy  # H(T|X) of the last exact step's encoder
     cdef vector[double] normalisers  # the log of each row's softmax denominator, at the last step
+    cdef vector[double] inverse_marginal
     cdef bint is_probing
     cdef double* encoder  # where to write it, if anywhere
     cdef int* labels

@@ -37,6 +37,8 @@ cdef class Step:
         self.rows = rows
         self.pulse = pulse
         self.elsewhere = elsewhere
+        for share in rows.marginal:
+            self.inverse_marginal.push_back(1 / (share + 1e-30))
 
     def remember_normalisers(self):
         """Make `probe` possible."""
@@ -123,16 +125,20 @@ cdef wide _prepare(
 ) noexcept nogil:
     """Dividing by p(y) leaves the softmax as it is, and keeps float32 sums small."""
     cdef Py_ssize_t t, y, width = step.rows.width
-    cdef const double* marginal = step.rows.marginal.data()
     cdef real* target = <real*>step.sums.data() if step.rows.is_sparse else weights
-    cdef real mass
+    cdef double* inverses = step.inverse_marginal.data()
+    cdef double mass, scale
     for t in range(clusters):
         mass = sum_of(table + t * width, width)
-        bias[t] = log_of(mass)
+        scale = 1 / mass
+        bias[t] = mass
         for y in range(width):
-            target[t * width + y] = log_of(
-                <real>(<real>table[t * width + y] / mass / <real>(marginal[y] + 1e-30))
-            )
+            target[t * width + y] = table[t * width + y] * scale * inverses[y]
+    # In one run each, since a row of a small table would not fill a vector.
+    for t in range(clusters):
+        bias[t] = log_of(bias[t])
+    for y in range(clusters * width):
+        target[y] = log_of(target[y])
     if step.rows.is_sparse:
         _transpose(target, clusters, width, weights)
 

@@ -10,12 +10,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from ibcore_ext.ib.rows import Rows
+
 # Which solver
 
 IDENTITY_ROWS = 1024  # up to here, starting from a cluster for each row is affordable
 ANNEALED_WORK = 2**26  # rows x clusters x columns up to which annealing a whole table is quicker
 ROUGH_FILLED_SHARE = 0.7  # with fewer entries than this, zeros make many local optima
 ROUGH_ANNEALED_ROWS = 96  # above this, growing solves such a table sooner than probing does
+ROUGH_GROWN_ROWS = 512  # up to here, growing has time for hard rivals, and for seeds at every beta
 MOST_DENSE_CLUSTERS = 128  # up to this `max_clusters`, matrix products beat shortlists
 
 # The envelope, and default betas
@@ -29,11 +32,16 @@ BETAS_PER_DECADE = 4  # of the first grid; the gaps decide the rest
 LARGEST_GAP = 1 / 24  # between neighbours, as a share of the curve's width or height
 FIRST_GAP = 1 / 200  # the same next to the origin, so that the first split shows
 GAP_MARGIN = 0.85  # even steps in beta are not quite even steps on the curve
-DEEPEST_GAP = 1.2e-3  # a bound, and twice the usual loss: 0.007 bit at beta 8
-GROWN_DEEPEST_GAP = 4e-4  # with the solver's own error, under 0.0005 bit times beta
+GROWN_DEEPEST_GAP = 4e-4  # times beta: with the solver's own error, under 0.0005 bit
 CLOSEST_BETAS = 3e-4  # of beta - 1: a gap that is left between betas this close is a jump
 CLOSEST_ROUGH_BETAS = 2e-3  # the same where local optima would look like gaps at a finer scale
 FILLING_ROUNDS = 14  # each about halves the gaps
+
+
+def deepest_gap(beta: float) -> float:
+    """Return what may lie between two points: under 0.01 bit to beta 8, and unseen beyond it."""
+    return 6.5e-3 * max(beta / 8, 1) ** 2
+
 
 # Budgets
 
@@ -83,13 +91,14 @@ FEWEST_SEEDS = 32  # that a large table gets at once, so that small topics are h
 GATHERING_STEPS = 6  # in which seeds gather rows, at a beta that is
 GATHERING_SHARPNESS = 8  # so many times higher
 EXCHANGE_WORK = 2**16  # rows x entries below which alpha under 1 has time to try dropping clusters
-MOST_SWAPS = 8  # exchanges in a row that may fail
+MOST_SWAPS = 4  # exchanges in a row that may fail
 SCOUTED_WORK = 2**19  # in an iteration; below this, a limit on clusters gets the scouts' search
+SCOUTED_STARTS = 3  # the best encoder before settling is not always the best after
 
 
 def scout_betas(first_split: float) -> NDArray[np.float64]:
     """Return rising betas from before the first split to where clusters are all but hard."""
-    return 1 + np.geomspace(0.7 * (first_split - 1), 32 * first_split, 10)
+    return 1 + np.geomspace(0.7 * (first_split - 1), 16 * first_split, 16)
 
 
 # Hard clusters
@@ -140,32 +149,39 @@ BLUR = 0.7  # times 1 / beta: the share of p(y) in a new decoder, which lets oth
 TIDY_EVERY = 6  # iterations between merges, which cost about two, and kill seeds that come early
 HARMLESS = 10  # tolerances, for each unit of its mass, that merging a cluster away may cost
 FEW_MERGES = 0.02  # of the clusters: a round with no more leaves a settled encoder settled
-FLOAT32_GAIN = 2e-8  # times beta: the least gain that float32 shares can show
 DENSE_SCAN_ADVANTAGE = 40  # a multiplication in vector lanes, over one through an index
 MOST_TABLE_CLUSTERS = 48  # up to here, a table's encoder is quickest made from all clusters
 FEW_PAIRS = 2**15  # an encoder this small is kept as it is, even if its table is smaller
 FINAL_REACH = 10.0  # of a stored table's encoder; what lies further holds under 1e-3 of a row
 
 
-def step_gain(beta: float, entries: int) -> float:
+def cost_scale(beta: float, rows: Rows) -> float:
+    """Return the size of costs: beta, but less just above 1, or if there is little to keep."""
+    return beta * min(max(beta - 1, 0.25), 1) * min(2 * rows.information, 1)
+
+
+def step_gain(beta: float, rows: Rows) -> float:
     """Return the gain under which a step counts as calm.
 
-    A small level can afford many steps. On a large one, local optima differ by a hundred times
-    this. Just above beta 1 all costs are small, and so must this be.
+    A small level can afford many steps. On a large one, local optima differ by a hundred times this.
     """
-    relative = min(max(5e-11 * entries, 2e-7), 3e-5)
-    return min(relative * beta * min(beta - 1, 1), 5e-3)
+    relative = min(max(5e-11 * rows.entries, 2e-7), 3e-5)
+    return max(min(relative * cost_scale(beta, rows), 5e-3), least_gain(beta, rows))
 
 
-def round_gain(beta: float, entries: int) -> float:
+def least_gain(beta: float, rows: Rows) -> float:
+    """Return the least gain that shows through rounding, of float32 shares and of float64 sums."""
+    return 1e-9 * cost_scale(beta, rows) + 1e-15 * beta
+
+
+def round_gain(beta: float, rows: Rows) -> float:
     """Return the gain under which a round of seeds is the last. The next gains about a tenth."""
-    relative = min(max(4e-9 * entries, 2e-5), 2e-3)
-    return relative * beta * min(beta - 1, 1)
+    return min(max(4e-9 * rows.entries, 2e-5), 2e-3) * cost_scale(beta, rows)
 
 
-def reach(beta: float, entries: int) -> float:
+def reach(beta: float, rows: Rows) -> float:
     """Return how far below a row's best logit its shortlist ends: the rest is one calm step."""
-    return min(max(-math.log(step_gain(beta, entries)), 5), 9)
+    return min(max(-math.log(step_gain(beta, rows)), 5), 9)
 
 
 def most_per_row(rows: int) -> int:

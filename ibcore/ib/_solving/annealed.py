@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ibcore._core.runner import Runner, checkpoint, uncounted
 from ibcore.ib._solving.hard import Hard
-from ibcore.ib._solving.settings import MAX_BETA, Settings
+from ibcore.ib._solving.settings import Settings
 from ibcore.ib._solving.solver import Chain, Points, has_many_zeros
 from ibcore.ib._solving.sources import Source, Table
 from ibcore.ib._solving.spread import spread_pass
@@ -30,22 +30,19 @@ class Annealed(Tabular):
         if self.is_large:  # the threads are better spent within an iteration
             self.most_threads = 1
         self.is_rough = self.alpha == 1 and self.fits_identity and has_many_zeros(rows)
-        self._scouts: list[Point] = []
         self._is_delegated = self.is_large or settings.device != "cpu"
 
     def solve(self, runner: Runner, betas: list[float], known: Mapping[float, Point]) -> Points:
         if self.alpha < 1:
             return self._with_softened(runner, self.chains(betas, known))
-        if self.limit < self.rows.count and self.work <= tuning.SCOUTED_WORK:
-            return self._from_scouts(runner, betas)
         return self.run(runner, self.chains(betas, known))
 
     def follow(self, chain: Chain) -> list[Point]:
         start = self.start_of(chain)
         effort = self._effort(is_cold=start is None)
         if start is None:
-            start = self._cold_start(chain.betas[0])
-        points = self._anneal(chain.betas, start, effort)
+            start = self.cold_start(chain.betas[0])
+        points = self.anneal(chain.betas, start, effort)
         return self.flagged(points, is_one_way=effort < Effort.QUICK)
 
     def _effort(self, is_cold: bool) -> Effort:
@@ -56,20 +53,21 @@ class Annealed(Tabular):
             return Effort.EXCHANGE if is_small else Effort.FOLLOW
         return Effort.THOROUGH if self.is_rough else Effort.QUICK
 
-    def _anneal(self, betas: list[float], start: Source | None, effort: Effort) -> list[Point]:
+    def anneal(self, betas: list[float], start: Source | None, effort: Effort) -> list[Point]:
+        """Follow the betas from a start, or from the identity."""
         table = None if start is None else self._table_of(start)
         annealer = functools.partial(Annealer, self.rows, self.alpha, *self.stopping, checkpoint)
         make_source = functools.partial(Table, self.alpha)
         if not self._is_delegated or effort >= Effort.QUICK:
-            return annealer().run(betas, table, effort, make_source)
+            return annealer().run(betas, table, effort, make_source, self.single)
         with Runner(self.settings.threads) as runner:
-            return annealer(self._pass(runner)).run(betas, table, effort, make_source)
+            return annealer(self._pass(runner)).run(betas, table, effort, make_source, self.single)
 
     def _table_of(self, source: Source) -> NDArray[np.float64]:
         table = source.table if isinstance(source, Table) else source.joint(self.rows)
         return np.ascontiguousarray(table, np.float64)
 
-    def _cold_start(self, beta: float) -> Source | None:
+    def cold_start(self, beta: float) -> Source | None:
         """Return hard clusters to start from, or None for the identity."""
         if self.fits_identity and self.limit == self.rows.count:
             return None
@@ -87,34 +85,6 @@ class Annealed(Tabular):
             if point.cost(beta, self.alpha) < points[beta].cost(beta, self.alpha):
                 points[beta] = point
         return points
-
-    def _from_scouts(self, runner: Runner, betas: list[float]) -> Points:
-        """Solve each beta from the scouts' point that is best there."""
-        scouted = self._scouted(runner)
-
-        def chain_at(beta: float) -> Chain:
-            best = min(scouted, key=lambda point: point.cost(beta, 1))
-            return Chain([beta], (best.source,))
-
-        return self.run(runner, [chain_at(beta) for beta in betas])
-
-    def _scouted(self, runner: Runner) -> list[Point]:
-        """Search hard along fixed betas, down from a hard clustering and up from one cluster.
-
-        A limit on clusters brings many local optima. Since these betas are the same whichever were
-        asked for, one beta alone gets all the search that it would get in a sweep.
-        """
-        if not self._scouts:
-            betas = tuning.scout_betas(max(self.first_split.beta, tuning.LOWEST_RUNG))
-            rising = np.unique(np.minimum(betas, MAX_BETA)).tolist()
-            chains = [Chain(rising[::-1]), Chain(rising, (self.single.source,))]
-            runner.total += 2 * len(rising)
-            self._scouts = [point for points in runner.map(self._scout, chains) for point in points]
-        return self._scouts
-
-    def _scout(self, chain: Chain) -> list[Point]:
-        start = self.start_of(chain) or self._cold_start(chain.betas[0])
-        return self._anneal(chain.betas, start, Effort.EXCHANGE)
 
     def _pass(self, runner: Runner) -> Pass:
         """Return what makes an iteration's pass over the rows, in place of the annealer."""

@@ -76,7 +76,7 @@ def _fillers(frontier: Frontier, betas: list[float], is_whole: bool) -> list[flo
         if gap.is_closed(frontier.solver.closest_betas):
             continue
         share = tuning.LARGEST_GAP if low.informativeness > 0 else tuning.FIRST_GAP
-        is_deep = alpha == 1 and gap.depth > frontier.solver.deepest_gap
+        is_deep = alpha == 1 and gap.depth > frontier.solver.deepest_gap(gap.tie)
         pieces = math.ceil(gap.size(*size) / share / tuning.GAP_MARGIN)
         if pieces > 2 and frontier.solver.is_continuum(high.source):
             fillers += np.geomspace(*pair, pieces + 1)[1:-1].tolist()

@@ -11,6 +11,7 @@ from ibcore._core.runner import Runner, usable_cores
 from ibcore.ib._solving.annealed import Annealed
 from ibcore.ib._solving.grown import Grown
 from ibcore.ib._solving.hard import Hard
+from ibcore.ib._solving.scouted import Scouted
 from ibcore.ib._solving.settings import Settings
 from ibcore.ib._solving.solver import Chain, Origin, Points, Solver, has_many_zeros
 from ibcore.ib._solving.sources import Table, generating
@@ -29,6 +30,9 @@ def solver_for(rows: Rows, settings: Settings) -> Solver:
     has_few_clusters = most < rows.count and most <= tuning.MOST_DENSE_CLUSTERS
     most_rows = tuning.ROUGH_ANNEALED_ROWS if has_many_zeros(rows) else tuning.IDENTITY_ROWS
     is_small = rows.count <= most_rows and rows.count * most * rows.width <= tuning.ANNEALED_WORK
+    is_scouted = most < rows.count and rows.entries * most <= tuning.SCOUTED_WORK
+    if settings.alpha == 1 and is_scouted:
+        return Scouted(rows, settings)
     if settings.alpha < 1 or is_small or has_few_clusters:
         return Annealed(rows, settings)
     return Grown(rows, settings)
@@ -53,7 +57,9 @@ class Frontier:
         """Return the point at a beta that has been added."""
         if beta in self.points:
             return self.points[beta]
-        return self.solver.single.found_by(0, True, beta > 1 and self.has_information)
+        if beta > 1 and self.has_information:  # only a limit of one cluster leaves it unsolved
+            return self.solver.single.found_by(0, True, True)
+        return self.solver.single
 
     def add(self, betas: Iterable[float]) -> None:
         """Solve the betas that are new."""
@@ -104,7 +110,7 @@ class Frontier:
 
     def _split_unstable(self) -> None:
         """Make sure that no beta has the single cluster where a slight split of it costs less."""
-        single = [beta for beta, point in self.points.items() if point.cost(beta, 1) >= 0]
+        single = [beta for beta, point in self.points.items() if not point.informativeness]
         if single and max(single) > self.solver.first_split.beta:
             lowest = min(beta for beta in single if beta > self.solver.first_split.beta)
             self.offer([self._slight_split(lowest)])

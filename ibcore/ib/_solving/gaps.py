@@ -27,10 +27,10 @@ class Gap(NamedTuple):
 
     @property
     def depth(self) -> float:
-        """The most that a solution in the gap could gain at the tie, divided by beta."""
+        """The most that a solution in the gap could gain, at the tie."""
         below = self.tie - self.low_beta
         above = self.high_beta - self.tie
-        return self.up * below * above / (below + above) / self.tie
+        return self.up * below * above / (below + above)
 
     def is_closed(self, closest: float) -> bool:
         """Say whether the tie lies at an end, to `closest` times beta - 1, so nothing is inside."""

@@ -27,19 +27,21 @@ class Grown(Solver):
     """Works on `Shortlists`, at the coarsest level that each beta allows."""
 
     refinements = tuning.GROWN_REFINEMENTS
-    deepest_gap = tuning.GROWN_DEEPEST_GAP
 
     def __init__(self, rows: Rows, settings: Settings) -> None:
         super().__init__(rows, settings, min(settings.max_clusters or rows.count, rows.count))
         self.most_threads = max(tuning.ROWS_IN_FLIGHT // rows.count, 2)
-        self.is_rough = rows.count <= tuning.IDENTITY_ROWS
+        self.is_rough = rows.count <= tuning.ROUGH_GROWN_ROWS
 
     @functools.cached_property
     def _levels(self) -> list[Level]:
         return levels_of(self.rows)
 
     def noise(self, beta: float) -> float:
-        return tuning.step_gain(beta, level_for(self._levels, beta).rows.entries)
+        return tuning.step_gain(beta, level_for(self._levels, beta).rows)
+
+    def deepest_gap(self, beta: float) -> float:
+        return tuning.GROWN_DEEPEST_GAP * beta
 
     def outline(self, runner: Runner) -> Points:
         return self._ladder(runner, {}, None)

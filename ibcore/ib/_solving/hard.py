@@ -67,16 +67,18 @@ class Hard(Tabular):
         return list(points.values())
 
 
-def best_clustering(rows: Rows, settings: Settings, starts: int, runner: Runner) -> Point:
+def best_clustering(
+    rows: Rows, settings: Settings, starts: int, runner: Runner, has_kicks: bool = True
+) -> Point:
     """Return the `settings.max_clusters` hard clusters with the most information: see `cluster`."""
-    fine = Hard(rows, settings._replace(alpha=0, tolerance=0))
+    fine = Hard(rows, settings._replace(alpha=0, tolerance=0), has_kicks)
     if fine.limit in (1, rows.count):
         start = Labels(np.arange(rows.count, dtype=np.intc) % fine.limit, fine.limit)
     elif SortedRows.applies(rows):
         start = Labels.numbered(SortedRows(rows).with_clusters(fine.limit, settings.threads))
     else:
         tolerance = tuning.ROUGH_START * rows.information * BITS
-        rough = Hard(rows, fine.settings._replace(tolerance=tolerance))
+        rough = Hard(rows, fine.settings._replace(tolerance=tolerance), has_kicks)
         found = runner.map(functools.partial(_from_start, rough), range(starts))
         start = max(found, key=lambda point: point.informativeness).source
     (best,) = fine.follow(Chain([math.inf], (start,)))

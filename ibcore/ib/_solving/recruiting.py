@@ -99,5 +99,17 @@ def recruited(
     )
 
 
+def without_surplus(lists: Shortlists, survey: Survey) -> Shortlists:
+    """Return no more clusters than rows, by dropping the lightest that are no row's likeliest."""
+    order_of_going = survey.mass.copy()
+    order_of_going[survey.labels] = np.inf
+    is_kept = np.ones(lists.clusters, bool)
+    is_kept[order_of_going.argsort()[: lists.clusters - len(survey.labels)]] = False
+    sizes = np.diff(lists.starts)
+    pairs = is_kept.repeat(sizes)
+    starts = np.append(0, sizes[is_kept].cumsum())
+    return Shortlists(starts, lists.rows[pairs], lists.shares[pairs], lists.logits[pairs])
+
+
 def _log_mass(rows: Rows) -> NDArray[np.float64]:
     return np.log(np.maximum(rows.px, 1e-300))

@@ -7,7 +7,7 @@ from ibcore._core import seeds
 from ibcore._core.runner import checkpoint
 from ibcore.ib._input.joint import BITS
 from ibcore.ib._solving.levels import Level
-from ibcore.ib._solving.recruiting import Survey, recruited, seed_rows
+from ibcore.ib._solving.recruiting import Survey, recruited, seed_rows, without_surplus
 from ibcore.ib._solving.settings import Settings
 from ibcore_ext.ib import tuning
 from ibcore_ext.ib.local import Iteration
@@ -33,10 +33,10 @@ class Rounds:
         self._beta = beta
         self._settings = settings
         self._limit = limit
-        self._reach = tuning.reach(beta, level.rows.entries)
-        self._tolerance = tuning.step_gain(beta, level.rows.entries)
+        self._reach = tuning.reach(beta, level.rows)
+        self._tolerance = tuning.step_gain(beta, level.rows)
         if settings.tolerance is not None:
-            self._tolerance = max(settings.tolerance / BITS, tuning.FLOAT32_GAIN * beta)
+            self._tolerance = max(settings.tolerance / BITS, tuning.least_gain(beta, level.rows))
 
     def settle(self, lists: Shortlists, has_twins: bool, steps: int | None = None) -> Settled:
         """Iterate in place. Where clusters have twins, those are merged at once."""
@@ -49,7 +49,10 @@ class Rounds:
         )
         self.iterations += iteration.iterations
         cost = iteration.complexity - self._beta * iteration.informativeness
-        return Settled(lists, Survey(*iteration.survey()), cost, iteration.converged)
+        survey = Survey(*iteration.survey())
+        if steps is None and lists.clusters > self._level.rows.count:
+            return self.settle(without_surplus(lists, survey), has_twins=False)
+        return Settled(lists, survey, cost, iteration.converged)
 
     def search(self, lists: Shortlists, has_twins: bool) -> Settled:
         """Return the best encoder that rounds of new clusters lead to."""
@@ -66,9 +69,9 @@ class Rounds:
             gain = best.cost - trial.cost
             if gain > 0:
                 best = trial
-            elif not best.converged:
+            elif not best.converged or best.lists.clusters > rows.count:
                 best = self.settle(best.lists, has_twins=False)
-            if gain < tuning.round_gain(self._beta, rows.entries):
+            if gain < tuning.round_gain(self._beta, rows):
                 break
         self.was_short = len(granted) < len(wanted) and best.lists.clusters > self._limit / 2
         return best

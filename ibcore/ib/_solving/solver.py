@@ -58,8 +58,6 @@ class Solver(ABC):
     """Whether to try hard clusterings too: rows with zeros make many local optima."""
     closest_betas = tuning.CLOSEST_ROUGH_BETAS
     """The share of beta - 1 within which this solver's noise hides any difference between betas."""
-    deepest_gap = tuning.DEEPEST_GAP
-    """What a default curve may miss between two points, in nats and divided by beta."""
     refinements = tuning.REFINEMENTS
     """The most betas that may be solved in order to meet a budget of complexity."""
 
@@ -68,6 +66,7 @@ class Solver(ABC):
         self.settings = settings
         self.alpha = settings.alpha
         self.limit = limit
+        self._first_split: Mode | None = None
         self.stream = _stream(settings.seed)
         self.single = Point(0, 0, 0, Labels(np.zeros(rows.count, np.intc), 1))
 
@@ -80,11 +79,14 @@ class Solver(ABC):
         identity = Labels(np.arange(rows.count, dtype=np.intc), rows.count)
         return [self.single, Point(rows.entropy, rows.information, rows.entropy, identity)]
 
-    @functools.cached_property
+    @property
     def first_split(self) -> Mode:
         """Where and how the single cluster becomes unstable, for alpha 1."""
-        squared_correlation, of_y = leading_mode(self.rows, self.stream, checkpoint)
-        return Mode(1 / max(squared_correlation, 1e-300), of_y)
+        # Not a `cached_property`, which in Python 3.11 locks out all other solvers' threads.
+        if self._first_split is None:
+            squared_correlation, of_y = leading_mode(self.rows, self.stream, checkpoint)
+            self._first_split = Mode(1 / max(squared_correlation, 1e-300), of_y)
+        return self._first_split
 
     @abstractmethod
     def follow(self, chain: Chain) -> list[Point]:
@@ -97,6 +99,10 @@ class Solver(ABC):
     def noise(self, beta: float) -> float:
         """Return the difference in cost, in nats, that is not worth solving again for."""
         return tuning.WORTH_POLISHING
+
+    def deepest_gap(self, beta: float) -> float:
+        """Return the cost, in nats, that a default curve may miss between two points."""
+        return tuning.deepest_gap(beta)
 
     def is_continuum(self, source: Source) -> bool:
         """Say whether so many clusters tile the rows that the curve just below is smooth."""

@@ -67,7 +67,7 @@ class Transfer(NamedTuple):
 
     def _scanned(self, table: NDArray, beta: float, source: Source) -> Shortlists:
         level = self.level
-        reach = tuning.reach(beta, level.rows.entries)
+        reach = tuning.reach(beta, level.rows)
         scan = Recruiting(level.index, level.padded(table), beta, reach, checkpoint)
         if source.clusters > tuning.MOST_TABLE_CLUSTERS:
             scan = scan.hinted(source.labels(self.rows)[level.originals].astype(np.intc))
