@@ -6,6 +6,9 @@ import sys
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+# For `make bench-gate`: Valgrind takes a hundred times as long over a fused multiply-add.
+UNFUSED = bool(os.environ.get("IBCORE_UNFUSED"))
+
 # Enough for the compiler to vectorise selects. Not -ffast-math, which changes the whole
 # process's rounding, nor -march=native: vector.pxi picks the instruction set at run time.
 UNIX_FLAGS = [
@@ -14,7 +17,7 @@ UNIX_FLAGS = [
     "-fno-wrapv",
     "-fno-math-errno",
     "-fno-trapping-math",
-    "-ffp-contract=fast",
+    "-ffp-contract=off" if UNFUSED else "-ffp-contract=fast",
     "-w",  # the warnings are all about code that Cython wrote
 ]
 if sys.platform == "linux":

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from ibcore import agents, arena, explain, ib, mnk
+from tests import joints
 
 GAME = mnk.Game(9, 4, 4)
 BETAS = np.linspace(1.2, 7, 15)
@@ -33,9 +34,9 @@ def _timed_only(function):
     return job
 
 
-def _sweep(pxy, **options):
+def _sweep(pxy, betas=BETAS, **options):
     def job():
-        curve = ib.sweep(pxy, betas=BETAS, threads=1, **options)
+        curve = ib.sweep(pxy, betas=betas, threads=1, **options)
         return {"work": curve.iterations.sum(), "loss": curve.cost.mean()}
 
     return job
@@ -52,11 +53,31 @@ def hard_sweep():
 
 
 @workload
+def tiled_sweep():
+    return _sweep(joints.policy(2100, 6, 0), np.geomspace(3, 60, 3))
+
+
+@workload
+def sparse_sweep():
+    return _sweep(scipy.sparse.csr_array(joints.zipf(1000, 300, 0)), np.geomspace(1.5, 5, 3))
+
+
+@workload
+def probed_sweep():
+    return _sweep(joints.sparse_counts(30, 12, 0), np.geomspace(1.1, 8, 60))
+
+
+@workload
+def capped_sweep():
+    return _sweep(joints.policy(120, 8, 0), max_clusters=6)
+
+
+@workload
 def small_sweeps():
-    joints = np.random.default_rng(0).random((400, 8, 8)) ** 3
+    tables = np.random.default_rng(0).random((400, 8, 8)) ** 3
 
     def job():
-        curves = ib.sweep_many(joints, betas=BETAS, threads=1)
+        curves = ib.sweep_many(tables, betas=BETAS, threads=1)
         work = sum(curve.iterations.sum() for curve in curves)
         return {"work": work, "loss": np.mean([curve.cost for curve in curves])}
 

@@ -1,5 +1,7 @@
 """The benchmark gates, on counted work and made-up times. Nothing here depends on a clock."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -16,10 +18,17 @@ from benches import compare, gate, workloads
 )
 def test_the_gate_catches_planted_waste(monkeypatch, name, target, value, fault):
     job, limits = workloads.WORKLOADS[name](), gate.limits_of(name)
-    del limits["time"]
     assert gate.faults(job(), limits) == []
     monkeypatch.setattr(target, value)
     assert gate.faults(job(), limits) == [fault]
+
+
+@pytest.mark.parametrize(("factor", "faults"), [(1.1, []), (1.5, ["instructions"])])
+def test_the_gate_limits_every_workloads_instructions(factor, faults):
+    record = json.loads(gate.RECORD.read_text())
+    for name in workloads.WORKLOADS:
+        figures = {"instructions": factor * record[name]["instructions"]}
+        assert gate.faults(figures, gate.limits_of(name)) == faults
 
 
 @pytest.mark.parametrize(

@@ -18,11 +18,11 @@ def information_plane(
 ) -> Figure:
     """Draw informativeness against complexity, under the bounds that no encoder can pass.
 
-    A curve from samples is drawn with its shuffled baseline. `encoders` is a result of
-    `Curve.efficiency`, to mark on the plane.
+    Jumps are dashed. A curve from samples is drawn with its shuffled baseline. `encoders` is a
+    result of `Curve.efficiency`, to mark on the plane.
     """
     figure, ax = _style.axes(ax, 6.4, 4.4)
-    order = np.argsort(curve.beta)
+    order = np.argsort(curve.beta, kind="stable")
     across = curve.complexity[order]
     up = curve.informativeness[order]
     ceiling = curve.joint.information
@@ -30,10 +30,16 @@ def information_plane(
     ax.plot([0, ceiling, width], [0, ceiling, ceiling], ":", color=_style.GREY, label="Upper bound")
     name = "IB" if curve.alpha == 1 else f"IB at alpha {curve.alpha:g}"
     marker = "o" if len(curve) <= 200 else ""
-    ax.plot(across, up, marker=marker, markersize=3.5, color=_style.BLUE, label=name, clip_on=False)
+    tops = np.flatnonzero(curve.jump[order])
+    line = np.insert([across, up], tops, np.nan, axis=1)
+    ax.plot(*line, marker=marker, markersize=3.5, color=_style.BLUE, label=name, clip_on=False)
+    if len(tops):
+        ends = np.array([across, up])[:, np.column_stack([tops - 1, tops])]
+        bridges = np.insert(ends, 2, np.nan, axis=2).reshape(2, -1)
+        ax.plot(*bridges, "--", color=_style.SKY, label="Jump: mix its two ends", zorder=1)
     if (chance := curve.baseline) is not None:
-        line = chance.complexity, chance.informativeness
-        ax.plot(*line, "--", color=_style.ORANGE, label="Shuffled samples")
+        shuffled = chance.complexity, chance.informativeness
+        ax.plot(*shuffled, "--", color=_style.ORANGE, label="Shuffled samples")
     if encoders is not None:
         places = encoders["complexity"], encoders["informativeness"]
         ax.scatter(*places, 18, _style.GREEN, marker="D", label="Your encoders", zorder=3)

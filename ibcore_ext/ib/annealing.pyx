@@ -78,17 +78,19 @@ cdef class Annealer:
         self.stream = stream
 
     def run(self, vector[double] betas, const double[:, ::1] start, Effort effort, make_source,
-            Point single):
+            Point single, double probed_at):
         """Solve each beta in turn, from the table `start` or, if that is None, from the identity.
 
-        The betas are above 1. Returns a `Point` for each, whose source is that of the `single`
-        cluster, or else `make_source(table, beta)` of the float32 table that generates its encoder.
+        The betas are above 1, and the start was `probed_at` a beta, or 0. Returns a `Point` for
+        each, whose source is that of the `single` cluster, or else `make_source(table, beta)` of
+        the float32 table that generates its encoder.
         """
         cdef vector[Record] records
         cdef vector[vector[float]] kept = vector[vector[float]](betas.size())
         cdef Py_ssize_t index
         cdef list points = []
         self.effort = effort
+        self.probed_at = probed_at
         self.stream = mix(self.stream + <uint64_t>(betas[0] * 2**20))  # or chains would search alike
         if effort >= QUICK:
             self.probes = Probes(self.solution)

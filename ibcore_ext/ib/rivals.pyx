@@ -25,7 +25,10 @@ cdef class Merger:
         self.leader_shares.resize(rows.count)
 
     cdef Py_ssize_t run(self, const double* masses, double harmless) except -1 nogil:
-        """Merge away clusters that cost less than `harmless` times their mass, and count them."""
+        """Merge away the clusters that can be spared, and count them.
+
+        One can if that costs under `harmless` times its own mass or the mean, whichever is more.
+        """
         cdef Py_ssize_t t, merged = 0
         cdef int rival
         self.is_merged.assign(self.lists.clusters, False)
@@ -115,7 +118,7 @@ cdef class Merger:
         cdef double lost = self.leader.absorbing(self.follower)
         cdef double saved = mixing(self.leader.mass, self.follower.mass)
         saved -= _row_mixing(self.rows.mass, members, self.leader_shares.data())
-        return self.beta * lost - saved < harmless * self.follower.mass
+        return self.beta * lost - saved < harmless * max(self.follower.mass, 1.0 / self.lists.clusters)
 
 
 cdef wide_double _row_mixing(const double* mass, Members members,

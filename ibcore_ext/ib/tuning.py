@@ -17,7 +17,7 @@ from ibcore_ext.ib.rows import Rows
 IDENTITY_ROWS = 1024  # up to here, starting from a cluster for each row is affordable
 ANNEALED_WORK = 2**26  # rows x clusters x columns up to which annealing a whole table is quicker
 ROUGH_FILLED_SHARE = 0.7  # with fewer entries than this, zeros make many local optima
-ROUGH_ANNEALED_ROWS = 96  # above this, growing solves such a table sooner than probing does
+ROUGH_ANNEALED_ROWS = 32  # above this, probes now and then miss 0.004 bit that growing finds
 ROUGH_GROWN_ROWS = 512  # up to here, growing has time for hard rivals, and for seeds at every beta
 MOST_DENSE_CLUSTERS = 128  # up to this `max_clusters`, matrix products beat shortlists
 
@@ -79,13 +79,13 @@ QUICK_PROBES = 16  # with the next two, adds about a tenth to a sweep of a smoot
 QUICK_PROBE_STEPS = 5
 QUICK_PROBE_SPACING = 0.4  # of beta - 1, between searches
 THOROUGH_PROBES = 128  # with the next two, within 0.002 bit of random restarts on sparse tables
-THOROUGH_PROBE_STEPS = 12
+THOROUGH_PROBE_STEPS = 24
 THOROUGH_PROBE_SPACING = 0.02
 ROUGH_GAIN = 5e-4  # once quick probes gain this much, the table gets thorough ones
-LEAST_GROWTH = 3e-3  # a probe that grows by less can gain no more than that
+LEAST_GROWTH = 1e-3  # a probe that grows by less can gain no more than that
 PROBE_BLUR_NATS = 4.0  # a start is blurred until its own row is about this far from it
 SAME_PROBE = 0.1  # beta x chi-square within which two probes have found one cluster
-NEWCOMER_MASS = 0.1  # of the mean cluster's: enough to grow soon, too little to upset the rest
+NEWCOMER_MASS = 0.4  # of the mean cluster's: enough to grow soon, too little to upset the rest
 SPLIT_STEPS = 12  # what the halves of a split get, to find their direction, before any verdict
 FEWEST_SEEDS = 32  # that a large table gets at once, so that small topics are hit
 GATHERING_STEPS = 6  # in which seeds gather rows, at a beta that is
@@ -126,7 +126,31 @@ PLENTIFUL_CLUSTERS = 256  # after a start from above with so many, seeds gain un
 BETAS_FROM_ONE_START = 4  # solved side by side; more would start too far from their own
 POLISHING_FINENESS = 1.6  # times beta, in choosing a level: about one level finer
 ROWS_IN_FLIGHT = 2**21  # over all threads; each row in work takes some 400 bytes
+NARROW_COLUMNS = 64  # in a dense table with no more, seeds find the topics by themselves
+ROUGH_TOPICS = 1e-3  # of I(X;Y): the gain of a pass at which hard topics are good enough to soften
+TABLE_BLUR = 0.05  # times 1 / beta: the p(y) added to decoders, so that no zero keeps a row out
 FEWEST_GROUPS = 512  # on the coarsest level; fewer would save nothing
+
+
+def topic_limit(rows: Rows) -> int:
+    """Return how many hard clusters to look for topics with: more than most tables have."""
+    affordable = min(max(2**26 // rows.entries, 64), 2**23 // rows.width)
+    return min(affordable, rows.count // 16, 256)
+
+
+def topic_betas(identity_tie: float) -> NDArray[np.float64]:
+    """Return the falling betas at which those merge. Higher up, the identity beats any topics."""
+    return 1 + (identity_tie - 1) * np.geomspace(1.5, 0.1, 12)
+
+
+def table_clusters(rows: Rows) -> int:
+    """Return the most clusters whose table costs no more than a pass over the rows."""
+    return min(rows.entries // rows.width, 2**24 // rows.width, 256)
+
+
+def starting_pairs(rows: Rows) -> int:
+    """Return how many of such a table's shares go on to shortlists, which are dearer a pair."""
+    return rows.count * (4 + 2**23 // rows.entries)
 
 
 def coarse_loss(beta: float) -> float:

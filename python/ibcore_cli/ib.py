@@ -1,5 +1,6 @@
 """`ibcore ib`."""
 
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +21,7 @@ _FORMATS = {
     "cost": ("cost", "z.4f"),
     "n_clusters": ("clusters", "d"),
 }
+_MARKS = "jump", "capped"
 _SAMPLES = "Reading a row for each sample or pair"
 
 
@@ -117,15 +119,27 @@ def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
     if curve.baseline is not None:
         chance = curve.baseline.joint.information
         print(f"The same {joint.n_samples:,} samples show {chance:.4f} bits when shuffled.")
-    step, figures = -(-len(curve) // most_rows), curve.to_dict()
-    shown = slice((len(curve) - 1) % step, None, step)
-    terminal.print_table(
-        (title, [format(value, style) for value in figures[name][shown]])
+    figures = curve.to_dict()
+    step = -(-len(curve) // most_rows)
+    is_shown = curve.jump.copy()
+    is_shown[:-1] |= curve.jump[1:]
+    is_shown[::-step] = True
+    columns = [
+        (title, [format(value, style) for value in figures[name][is_shown]])
         for name, (title, style) in _FORMATS.items()
         if name in figures
-    )
-    if step > 1:
-        print(f"The table shows {len(curve.beta[shown])} of {len(curve):,} betas.\n")
+    ]
+    if curve.jump.any() or curve.capped.any():
+        flags = zip(curve.jump[is_shown], curve.capped[is_shown], strict=True)
+        columns.append(("", [", ".join(itertools.compress(_MARKS, pair)) for pair in flags]))
+    terminal.print_table(columns, left=[""])
+    if not is_shown.all():
+        print(f"The table shows {is_shown.sum()} of {len(curve):,} betas.\n")
+    if curve.jump.any():
+        print(
+            "A jump leads to each row so marked: the curve crosses that gap at one beta.\n"
+            "Mixing the solutions at its two ends reaches the straight line between them.\n"
+        )
     if len(curve) > 2:
         across, up = curve.complexity.tolist(), curve.informativeness.tolist()
         terminal.print_chart(across, up, "I(X;T), bits", "I(T;Y), bits")
@@ -133,6 +147,6 @@ def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
         terminal.remark(f"{(~curve.converged).sum()} of the betas did not converge.")
     if curve.capped.any():
         terminal.remark(
-            f"{curve.capped.sum()} of the betas used all the clusters allowed: "
+            f"{curve.capped.sum()} of the betas were held back by the limit on clusters: "
             "a larger --max-clusters may do better there."
         )

@@ -12,13 +12,16 @@ from ibcore.ib._solving.frontier import Frontier, frontier_of
 from ibcore.ib._solving.gaps import gap_between
 from ibcore.ib._solving.hard import STARTS, best_clustering
 from ibcore.ib._solving.settings import MAX_BETA
-from ibcore.ib._solving.sources import TimeShared
+from ibcore.ib._solving.sources import Shares, TimeShared
 from ibcore.ib._solving.tabular import clusters_that_fit
 from ibcore_ext.ib import tuning
 from ibcore_ext.ib.points import Point
+from ibcore_ext.ib.rows import Rows
 
 _ROUNDING = 1e-12  # nats
 _SAME_BETA = 1e-6  # relative
+_MOST_DILUTED = 2**22  # entries of an encoder
+_BISECTIONS = 14
 
 
 class Candidate(NamedTuple):
@@ -61,7 +64,7 @@ def best_within(trace: Trace, max_complexity: float, max_clusters: float) -> Can
         return budget.best_of(found)
 
     with trace.resumed() as frontier:
-        found += _spending(frontier, budget.nats)
+        found += _spending(frontier, budget)
     unlimited = budget._replace(clusters=math.inf).best_of(found)
     is_short_of_clusters = not budget.allows(unlimited.point)
     if hard := _hard_clusters(trace, budget, is_short_of_clusters):
@@ -72,12 +75,13 @@ def best_within(trace: Trace, max_complexity: float, max_clusters: float) -> Can
         settings = trace.settings._replace(max_clusters=int(budget.clusters))
         with frontier_of(trace.joint._rows, settings) as frontier:
             default_betas.cover(frontier)
-            found += _spending(frontier, budget.nats)
+            found += _spending(frontier, budget)
     return budget.best_of(found)
 
 
-def _spending(frontier: Frontier, nats: float) -> list[Candidate]:
+def _spending(frontier: Frontier, budget: _Budget) -> list[Candidate]:
     """Solve towards this complexity. Return all points, and what shares time across the rest."""
+    nats = budget.nats
     if nats < frontier.solver.rows.entropy:
         _close_in(frontier, nats)
     found = [Candidate(*pair) for pair in frontier.points.items()]
@@ -89,7 +93,35 @@ def _spending(frontier: Frontier, nats: float) -> list[Candidate]:
     if gap.up <= 0 or _is_spent(low, nats):
         return found
     share = (nats - low.point.complexity) / gap.across
-    return [*found, Candidate(gap.tie, TimeShared.between(low.point, upper, share))]
+    shared = TimeShared.between(low.point, upper, share)
+    found.append(Candidate(gap.tie, shared))
+    if upper.source.clusters <= budget.clusters < shared.source.clusters:
+        found += [
+            Candidate(gap.tie, point) for point in _diluted(frontier.solver.rows, upper, nats)
+        ]
+    return found
+
+
+def _diluted(rows: Rows, point: Point, nats: float) -> list[Point]:
+    """Mix an encoder with its own q(t) until it fits, unless it is too large to hold.
+
+    That is worse than sharing time, but needs no further cluster.
+    """
+    if rows.count * point.source.clusters > _MOST_DILUTED:
+        return []
+    encoder = point.source.encoder(rows)
+    marginal = rows.px @ encoder
+    fitting = []
+    low, high = 0.0, 1.0
+    for _ in range(_BISECTIONS):
+        share = (low + high) / 2
+        diluted = Shares.of(share * encoder + (1 - share) * marginal).measured(rows)
+        if diluted.complexity <= nats:
+            fitting = [diluted]
+            low = share
+        else:
+            high = share
+    return fitting
 
 
 def _close_in(frontier: Frontier, nats: float) -> None:

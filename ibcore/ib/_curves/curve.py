@@ -76,7 +76,7 @@ class Curve(Sequence[Solution]):
     def jump(self) -> NDArray[np.bool_]:
         """Whether the curve jumps to each point from the one at the next lower beta.
 
-        No beta has a solution inside a jump. `best` reaches into it by sharing time between its
+        A jump is a wide gap that is crossed at one beta. `best` shares time between its two
         ends. Only a curve of alpha 1 marks its jumps: a deterministic one has nothing else.
         """
         return jumps(self.beta.tolist(), self._trace.points, self.alpha)

@@ -58,10 +58,12 @@ class Annealed(Tabular):
         table = None if start is None else self._table_of(start)
         annealer = functools.partial(Annealer, self.rows, self.alpha, *self.stopping, checkpoint)
         make_source = functools.partial(Table, self.alpha)
+        probed_at = start.beta if effort == Effort.QUICK and isinstance(start, Table) else 0
+        job = betas, table, effort, make_source, self.single, probed_at
         if not self._is_delegated or effort >= Effort.QUICK:
-            return annealer().run(betas, table, effort, make_source, self.single)
+            return annealer().run(*job)
         with Runner(self.settings.threads) as runner:
-            return annealer(self._pass(runner)).run(betas, table, effort, make_source, self.single)
+            return annealer(self._pass(runner)).run(*job)
 
     def _table_of(self, source: Source) -> NDArray[np.float64]:
         table = source.table if isinstance(source, Table) else source.joint(self.rows)

@@ -13,7 +13,7 @@ from ibcore.ib._solving.grown import Grown
 from ibcore.ib._solving.hard import Hard
 from ibcore.ib._solving.scouted import Scouted
 from ibcore.ib._solving.settings import Settings
-from ibcore.ib._solving.solver import Chain, Origin, Points, Solver, has_many_zeros
+from ibcore.ib._solving.solver import Points, Solver, has_many_zeros
 from ibcore.ib._solving.sources import Table, generating
 from ibcore_ext.ib import tuning
 from ibcore_ext.ib.points import Point, challengers
@@ -94,9 +94,10 @@ class Frontier:
         for rounds_left in reversed(range(tuning.POLISHING_ROUNDS + 1)):
             chains = []
             for beta, best, lead in challengers(self.points, rivals, alpha):
+                own = self.points[beta]
                 self._replace(beta, best)
                 if lead > self.solver.noise(beta) and best.source.clusters <= self.solver.limit:
-                    chains.append(Chain([beta], (best.source,), Origin.RIVAL))
+                    chains.append(self.solver.polishing(beta, own.source, best.source))
             if not (chains and rounds_left):
                 return
             for beta, point in self.solver.run(self.runner, chains).items():

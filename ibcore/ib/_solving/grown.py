@@ -11,14 +11,20 @@ import itertools
 import math
 from collections.abc import Mapping
 
-from ibcore._core.runner import Runner, checkpoint
+import numpy as np
+
+from ibcore._core.runner import Runner, checkpoint, uncounted
+from ibcore.ib._solving.annealed import Annealed
 from ibcore.ib._solving.levels import Level, level_for, levels_of
 from ibcore.ib._solving.rounds import Rounds
 from ibcore.ib._solving.settings import MAX_BETA, Settings
 from ibcore.ib._solving.solver import SATURATED, Chain, Origin, Points, Solver
-from ibcore.ib._solving.sources import LocalTable, Source
+from ibcore.ib._solving.sources import LocalTable, Source, Table, generating
+from ibcore.ib._solving.tabular import clusters_that_fit
+from ibcore.ib._solving.topics import find_topics, identity_tie
 from ibcore.ib._solving.transfer import Transfer
 from ibcore_ext.ib import tuning
+from ibcore_ext.ib.annealing import Effort
 from ibcore_ext.ib.points import Point
 from ibcore_ext.ib.rows import Rows
 
@@ -42,6 +48,9 @@ class Grown(Solver):
 
     def deepest_gap(self, beta: float) -> float:
         return tuning.GROWN_DEEPEST_GAP * beta
+
+    def polishing(self, beta: float, own: Source, better: Source) -> Chain:
+        return Chain([beta], self._together(own, better), Origin.RIVAL)
 
     def outline(self, runner: Runner) -> Points:
         return self._ladder(runner, {}, None)
@@ -68,21 +77,48 @@ class Grown(Solver):
 
     def follow(self, chain: Chain) -> list[Point]:
         (beta,) = chain.betas
-        # What beat this beta's own point may have come from a finer level.
-        fineness = tuning.POLISHING_FINENESS if chain.origin is Origin.RIVAL else 1
-        level = level_for(self._levels, fineness * beta)
         starts = self._within_limit(chain.starts)
+        if chain.origin is not Origin.BELOW and self._suits_table(starts):
+            point = self._on_table(beta, starts)
+        else:
+            point = self._on_shortlists(beta, starts, chain.origin)
+            if point.source.clusters > 1 and self._suits_table((point.source,)):
+                diffuse = self._on_table(beta, (point.source,))
+                point = min(point, diffuse, key=lambda point: point.cost(beta, 1))
+        checkpoint(1)
+        return [point]
+
+    def _on_shortlists(self, beta: float, starts: tuple[Source, ...], origin: Origin) -> Point:
+        # What beat this beta's own point may have come from a finer level.
+        fineness = tuning.POLISHING_FINENESS if origin is Origin.RIVAL else 1
+        level = level_for(self._levels, fineness * beta)
         transfer = Transfer(self.rows, self._levels[0], level, beta)
         rounds = Rounds(level, beta, self.settings, self.limit if self._has_limit else math.inf)
-        has_enough = chain.origin is not Origin.BELOW and self._is_plentiful(starts[-1])
+        has_enough = origin is not Origin.BELOW and all(map(self._is_plentiful, starts))
         improve = rounds.settle if has_enough else rounds.search
         best = improve(transfer.shortlists_of(starts), has_twins=len(starts) > 1)
-        point = transfer.point_of(best)
-        checkpoint(1)
         # Some seeds always die, so a search that was short of them ends a little under the limit.
         is_full = best.lists.clusters >= tuning.NEARLY_FULL * self.limit
         is_capped = self._has_limit and (is_full or rounds.was_short)
-        return [point.found_by(rounds.iterations, best.converged, is_capped)]
+        return transfer.point_of(best).found_by(rounds.iterations, best.converged, is_capped)
+
+    def _suits_table(self, starts: tuple[Source, ...]) -> bool:
+        """Say whether these clusters are few enough for every row to meet them all.
+
+        That matters in many dimensions, where a row may have a small share of each.
+        """
+        clusters = sum(start.clusters for start in starts)
+        is_wide = self.rows.is_sparse or self.rows.width > tuning.NARROW_COLUMNS
+        most = min(tuning.table_clusters(self.rows), self.limit)
+        return is_wide and not self.is_rough and clusters <= most
+
+    def _on_table(self, beta: float, starts: tuple[Source, ...]) -> Point:
+        table = np.concatenate([start.joint(self.rows) for start in starts]) / len(starts)
+        table += tuning.TABLE_BLUR / beta * np.outer(table.sum(axis=1), self.rows.py)
+        limit = min(2 * len(table), self.limit, clusters_that_fit(self.rows))
+        annealed = Annealed(self.rows, self.settings._replace(max_clusters=limit))
+        with uncounted():
+            return annealed.anneal([beta], Table(1, generating(table), 0), Effort.QUICK)[0]
 
     @property
     def _has_limit(self) -> bool:
@@ -106,6 +142,10 @@ class Grown(Solver):
             return True
         return point.capped and point.entropy - point.complexity < tuning.ALL_BUT_HARD
 
+    def _together(self, *sources: Source) -> tuple[Source, ...]:
+        """Return what to start from: all these sources, or in a continuum the last alone."""
+        return sources[-1:] if self.is_continuum(sources[-1]) else sources
+
     def _ladder(self, runner: Runner, known: Mapping[float, Point], top: float | None) -> Points:
         """Climb from the known points to just past `top`, or as far as a default curve needs.
 
@@ -114,22 +154,35 @@ class Grown(Solver):
         _ = self._levels  # made here, and not by each worker
         beta = max(known, default=1.0)
         point = known.get(beta, self.single)
+        topics = None if known else find_topics(self.rows, self.settings, self.limit)
         rungs: Points = {}
-        while beta < (top or MAX_BETA) and not self._is_final(point):
+        while (topics or beta < (top or MAX_BETA)) and not self._is_final(point):
             rung = self.beyond(rungs) if top is None else self._rung_after(beta)
             if rung is None or (self.is_continuum(point.source) and rung >= (top or 0)):
                 break
+            starts: tuple[Source, ...] = (point.source,)
+            if topics and topics.beta <= rung:
+                rung = topics.beta
+                starts += (topics.labels,)
+                topics = None
             beta = rung
-            point = rungs[beta] = self.run(runner, [Chain([beta], (point.source,))])[beta]
+            point = rungs[beta] = self.run(runner, [Chain([beta], starts)])[beta]
+        self._descend(runner, rungs)
+        return rungs
+
+    def _descend(self, runner: Runner, rungs: Points) -> None:
+        """Solve each rung again with the clusters of the one above, from the top down."""
         for high, low in itertools.pairwise(sorted(rungs, reverse=True)):
             if not self.is_continuum(rungs[high].source):
                 chain = Chain([low], (rungs[low].source, rungs[high].source), Origin.ABOVE)
                 again = self.run(runner, [chain])[low]
-                rungs[low] = min(rungs[low], again, key=lambda point: point.cost(low, 1))
-        return rungs
+                if again.cost(low, 1) < rungs[low].cost(low, 1):
+                    rungs[low] = again
 
     def _rung_after(self, beta: float) -> float:
-        lowest = max(self.first_split.beta, tuning.LOWEST_RUNG)
+        # Clusters can jump into being long before one is unstable, as the identity does at its tie.
+        lowest = min(self.first_split.beta, 1 + (identity_tie(self.rows) - 1) / tuning.RUNG_RATIO)
+        lowest = max(lowest, tuning.LOWEST_RUNG)
         return min(max(1 + tuning.RUNG_RATIO * (beta - 1), lowest), MAX_BETA)
 
     def _saturating_beta(self, known: Mapping[float, Point]) -> float:
@@ -152,8 +205,7 @@ class Grown(Solver):
         for place, inside in reversed(gaps.items()):  # the slowest first
             sides = tuple(sources[place : place + 2])
             origin = Origin.ABOVE if len(sides) == 2 else Origin.BELOW
-            if self.is_continuum(sides[-1]):
-                sides = sides[-1:]
+            sides = self._together(*sides)
             is_quick = len(sides) == 1 and len(inside) <= tuning.BETAS_FROM_ONE_START
             due = inside[::-1] if is_quick else [inside[len(inside) // 2]]
             chains += [Chain([beta], sides, origin) for beta in due]

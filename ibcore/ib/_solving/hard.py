@@ -79,13 +79,13 @@ def best_clustering(
     else:
         tolerance = tuning.ROUGH_START * rows.information * BITS
         rough = Hard(rows, fine.settings._replace(tolerance=tolerance), has_kicks)
-        found = runner.map(functools.partial(_from_start, rough), range(starts))
+        found = runner.map(functools.partial(from_start, rough), range(starts))
         start = max(found, key=lambda point: point.informativeness).source
     (best,) = fine.follow(Chain([math.inf], (start,)))
     return best.found_by(best.iterations, best.converged, False)
 
 
-def _from_start(solver: Hard, number: int) -> Point:
+def from_start(solver: Hard, number: int) -> Point:
     """Search from a random partition or, once and where it is affordable, by agglomeration."""
     if number == 0 and solver.fits_identity:
         return solver.follow(Chain([math.inf]))[0]

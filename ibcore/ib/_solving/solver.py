@@ -108,6 +108,10 @@ class Solver(ABC):
         """Say whether so many clusters tile the rows that the curve just below is smooth."""
         return False
 
+    def polishing(self, beta: float, own: Source, better: Source) -> Chain:
+        """Return the chain that improves on a solution which has beaten this beta's own."""
+        return Chain([beta], (better,), Origin.RIVAL)
+
     def outline(self, runner: Runner) -> Points:
         """Return the first points of a default curve, if this solver chooses its own."""
         return {}

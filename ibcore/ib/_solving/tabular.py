@@ -63,7 +63,7 @@ class Tabular(Solver):
     def _chain_count(self, chain: Chain) -> int:
         if self.is_large:
             return len(chain.betas) // 16
-        return 2 * int(len(chain.betas) ** 0.5 / 4)
+        return 2 * int((len(chain.betas) + 1) ** 0.5 / 4)
 
 
 def clusters_that_fit(rows: Rows) -> int:

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from ibcore._core.runner import checkpoint
 from ibcore.ib._solving.levels import Level
 from ibcore.ib._solving.rounds import Settled
-from ibcore.ib._solving.sources import LocalTable, Shares, Source, Table, generating
+from ibcore.ib._solving.sources import Labels, LocalTable, Shares, Source, Table, generating
 from ibcore_ext.ib import tuning
 from ibcore_ext.ib.points import Point
 from ibcore_ext.ib.rows import Rows
 from ibcore_ext.ib.shortlists import Shortlists
 from ibcore_ext.ib.tables import measure_table
 from ibcore_ext.ib.tiles import Recruiting
+
+_MOST_ENTRIES = 2**24  # of a dense encoder that is made on the way
 
 
 class Transfer(NamedTuple):
@@ -59,11 +61,23 @@ class Transfer(NamedTuple):
             return self._scanned(source.table, source.beta, source)
         if self.level.span > 1:
             return self._scanned(source.joint(self.rows), self.beta, source)
-        shares = source.by_clusters(self.rows)
+        shares = (
+            self._largest(source) if isinstance(source, Table) else source.by_clusters(self.rows)
+        )
         places = np.empty(self.rows.count, np.intc)
         places[self.level.originals] = np.arange(self.rows.count)
         logits = np.log(np.maximum(shares.shares, 1e-300)).astype(np.float32)
         return Shortlists(shares.starts.copy(), places[shares.owners], logits.copy(), logits)
+
+    def _largest(self, source: Table) -> Shares:
+        """Return the largest shares of a table's encoder on sparse rows, a few for each."""
+        if self.rows.count * source.clusters > _MOST_ENTRIES:
+            return Labels.numbered(source.labels(self.rows)).by_clusters(self.rows)
+        encoder = source.encoder(self.rows)
+        relative = encoder / encoder.max(axis=1, keepdims=True)
+        dropped = max(1 - tuning.starting_pairs(self.rows) / encoder.size, 0)
+        least = max(np.quantile(relative, dropped), np.exp(-tuning.FINAL_REACH))
+        return Shares.of(np.where(relative >= least, encoder, 0))
 
     def _scanned(self, table: NDArray, beta: float, source: Source) -> Shortlists:
         level = self.level
