@@ -110,7 +110,7 @@ cdef inline double x_log_x(double x) noexcept nogil:
 
 
 cdef inline double mixing(double first, double second) noexcept nogil:
-    """The entropy that is lost when two outcomes of these probabilities are no longer told apart."""
+    """The entropy that is lost when outcomes of these two probabilities become one."""
     return x_log_x(first + second) - x_log_x(first) - x_log_x(second)
 
 

@@ -42,7 +42,7 @@ def sweep(
     Without `betas`, they are chosen to cover the curve evenly from its first split to saturation.
 
     An iteration has converged when it lowers the cost by less than `tolerance` bits; the default
-    rises with the size of the job, to 3e-6. `device` is where soft iterations run.
+    rises with the size of the table. `device` is where the products of whole tables run.
     """
     settings = Settings(
         alpha, max_clusters, seed, tolerance, max_iterations, device, threads

@@ -91,7 +91,8 @@ cdef class Annealer:
         cdef list points = []
         self.effort = effort
         self.probed_at = probed_at
-        self.stream = mix(self.stream + <uint64_t>(betas[0] * 2**20))  # or chains would search alike
+        # Each chain has its own stream, or all would search alike.
+        self.stream = mix(self.stream + <uint64_t>(betas[0] * 2**20))
         if effort >= QUICK:
             self.probes = Probes(self.solution)
         self._start(start)

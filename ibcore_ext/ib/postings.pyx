@@ -25,7 +25,7 @@ cdef float LEAST = 1e-30
 
 @cython.final
 cdef class Postings:
-    """Column y has p(y|x) = `values[i]` in row `owners[i]`, for `starts[y] <= i < starts[y + 1]`."""
+    """Column y has p(y|x) = `values[starts[y]:starts[y + 1]]`, in the rows of those `owners`."""
 
     cdef readonly Rows rows
     cdef vector[int64_t] starts

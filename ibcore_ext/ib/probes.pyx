@@ -57,14 +57,15 @@ cdef class Probes:
         cdef Py_ssize_t width = self.solution.width, t
         cdef const double* table = self.solution.table.data()
         cdef const double* image = self.solution.image.data()
-        cdef double growth = 1
+        cdef double growth = 1, mass
         if self.solution.alpha < 1 or not self.solution.is_last_step:
             self.image.resize(self.solution.table.size())
             self.solution.step.run(table, self.solution.clusters, Setting(beta, 1, True),
                                    self.image.data())
             image = self.image.data()
         for t in range(self.solution.clusters):
-            growth = max(growth, sum_of(image + t * width, width) / sum_of(table + t * width, width))
+            mass = sum_of(table + t * width, width)
+            growth = max(growth, sum_of(image + t * width, width) / mass)
         return growth
 
     cdef int _scatter(self, double beta, Py_ssize_t count, uint64_t* stream) except -1 nogil:

@@ -118,7 +118,8 @@ cdef class Merger:
         cdef double lost = self.leader.absorbing(self.follower)
         cdef double saved = mixing(self.leader.mass, self.follower.mass)
         saved -= _row_mixing(self.rows.mass, members, self.leader_shares.data())
-        return self.beta * lost - saved < harmless * max(self.follower.mass, 1.0 / self.lists.clusters)
+        cdef double weight = max(self.follower.mass, 1.0 / self.lists.clusters)
+        return self.beta * lost - saved < harmless * weight
 
 
 cdef wide_double _row_mixing(const double* mass, Members members,

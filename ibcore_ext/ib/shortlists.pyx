@@ -149,7 +149,8 @@ cdef class Decoder:
         self.length = rows.width
         # A vector that straddles two cache lines is slow to read back after it is written.
         self.storage.resize(rows.width + LANES)
-        self.entries = self.storage.data() + -(<size_t>self.storage.data() // sizeof(double)) % LANES
+        cdef size_t past_line = <size_t>self.storage.data() // sizeof(double) % LANES
+        self.entries = self.storage.data() + (LANES - past_line)
         self.logs.resize(rows.width)
         self.packed.resize(rows.width)
         for share in rows.marginal:
@@ -228,7 +229,8 @@ cdef void _fit_sparse(Decoder self, Members members) noexcept nogil:
                 entries[row.columns[j]] += weight * row.values[j] + TRACE
         else:
             for j in range(row.length):
-                length = _add_entry(entries, support, length, row.columns[j], weight * row.values[j])
+                y = row.columns[j]
+                length = _add_entry(entries, support, length, y, weight * row.values[j])
     if is_broad:
         for y in range(self.rows.width):
             support[length] = y

@@ -90,7 +90,8 @@ cdef class Step:
         # Copies: after Ctrl-C, other threads still read these when this step has been freed.
         bias = np.frombuffer(<double[:clusters]>self.bias.data(), dtype, clusters).copy()
         weights = np.frombuffer(<double[:size]>self.weights.data(), dtype, size).copy()
-        result, self.conditional_entropy = self.elsewhere(bias, weights, setting.beta, setting.alpha)
+        result, entropy = self.elsewhere(bias, weights, setting.beta, setting.alpha)
+        self.conditional_entropy = entropy
         np.asarray(<double[:size]>image)[:] = result.reshape(size)
         return 0
 

@@ -187,7 +187,7 @@ def cost_scale(beta: float, rows: Rows) -> float:
 def step_gain(beta: float, rows: Rows) -> float:
     """Return the gain under which a step counts as calm.
 
-    A small level can afford many steps. On a large one, local optima differ by a hundred times this.
+    A small level can afford many steps. On a large one, local optima differ by far more.
     """
     relative = min(max(5e-11 * rows.entries, 2e-7), 3e-5)
     return max(min(relative * cost_scale(beta, rows), 5e-3), least_gain(beta, rows))

@@ -124,15 +124,15 @@ def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
     is_shown = curve.jump.copy()
     is_shown[:-1] |= curve.jump[1:]
     is_shown[::-step] = True
-    columns = [
+    table = [
         (title, [format(value, style) for value in figures[name][is_shown]])
         for name, (title, style) in _FORMATS.items()
         if name in figures
     ]
     if curve.jump.any() or curve.capped.any():
         flags = zip(curve.jump[is_shown], curve.capped[is_shown], strict=True)
-        columns.append(("", [", ".join(itertools.compress(_MARKS, pair)) for pair in flags]))
-    terminal.print_table(columns, left=[""])
+        table.append(("", [", ".join(itertools.compress(_MARKS, pair)) for pair in flags]))
+    terminal.print_table(table, left=[""])
     if not is_shown.all():
         print(f"The table shows {is_shown.sum()} of {len(curve):,} betas.\n")
     if curve.jump.any():

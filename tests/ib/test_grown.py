@@ -54,6 +54,13 @@ def test_figures_are_the_encoders_on_any_threads_and_after_saving(kind, tmp_path
         np.testing.assert_allclose(joint, encoder.T @ pxy, atol=1e-12)
 
 
+@pytest.mark.parametrize("kind", ["dense", "planted"])
+def test_workers_grow_the_same_curve(kind, cluster):
+    table, betas = LARGE[kind]()
+    elsewhere = ib.sweep(table, betas=betas, executor=cluster.get_executor())
+    np.testing.assert_array_equal(elsewhere.cost, ib.sweep(table, betas=betas).cost)
+
+
 def test_a_curve_of_format_two_still_opens():
     curve = ib.Curve.load(Path(__file__).with_name("curve-format-2.npz"))
     assert curve.joint.shape == (70, 5)
@@ -95,6 +102,8 @@ def test_planted_topics_are_found_where_no_seed_leads_to_them():
     complexity, informativeness, _ = truth.figures(table.toarray(), np.eye(20)[topic])
     beta = 1.01 * complexity / informativeness
     assert ib.solve(table, beta=beta).cost <= complexity - beta * informativeness < 0
+    added = ib.sweep(table, betas=[20]).with_betas([beta])[0]
+    assert added.cost <= complexity - beta * informativeness
 
 
 def test_a_large_default_curve_has_no_hole_and_no_cap():

@@ -30,7 +30,7 @@ class Annealed(Tabular):
         if self.is_large:  # the threads are better spent within an iteration
             self.most_threads = 1
         self.is_rough = self.alpha == 1 and self.fits_identity and has_many_zeros(rows)
-        self._is_delegated = self.is_large or settings.device != "cpu"
+        self._is_delegated = self.is_large or (settings.device != "cpu" and not self.fits_identity)
 
     def solve(self, runner: Runner, betas: list[float], known: Mapping[float, Point]) -> Points:
         if self.alpha < 1:

@@ -6,45 +6,35 @@ both sides of it together, which is at least as good as the better of the two.
 """
 
 import bisect
-import functools
 import itertools
 import math
 from collections.abc import Mapping
 
-import numpy as np
-
-from ibcore._core.runner import Runner, checkpoint, uncounted
-from ibcore.ib._solving.annealed import Annealed
-from ibcore.ib._solving.levels import Level, level_for, levels_of
-from ibcore.ib._solving.rounds import Rounds
+from ibcore._core.runner import Runner, checkpoint
+from ibcore.ib._solving.growth import Growth
 from ibcore.ib._solving.settings import MAX_BETA, Settings
 from ibcore.ib._solving.solver import SATURATED, Chain, Origin, Points, Solver
-from ibcore.ib._solving.sources import LocalTable, Source, Table, generating
-from ibcore.ib._solving.tabular import clusters_that_fit
+from ibcore.ib._solving.sources import LocalTable, Source
 from ibcore.ib._solving.topics import find_topics, identity_tie
-from ibcore.ib._solving.transfer import Transfer
 from ibcore_ext.ib import tuning
-from ibcore_ext.ib.annealing import Effort
 from ibcore_ext.ib.points import Point
 from ibcore_ext.ib.rows import Rows
 
 
 class Grown(Solver):
-    """Works on `Shortlists`, at the coarsest level that each beta allows."""
+    """Chooses the order of the betas and their starts. `Growth` solves each."""
 
     refinements = tuning.GROWN_REFINEMENTS
 
     def __init__(self, rows: Rows, settings: Settings) -> None:
         super().__init__(rows, settings, min(settings.max_clusters or rows.count, rows.count))
         self.most_threads = max(tuning.ROWS_IN_FLIGHT // rows.count, 2)
-        self.is_rough = rows.count <= tuning.ROUGH_GROWN_ROWS
-
-    @functools.cached_property
-    def _levels(self) -> list[Level]:
-        return levels_of(self.rows)
+        self._growth = Growth(rows, settings, self.limit)
+        self.is_rough = self._growth.is_small
+        self._has_climbed = False
 
     def noise(self, beta: float) -> float:
-        return tuning.step_gain(beta, level_for(self._levels, beta).rows)
+        return self._growth.noise(beta)
 
     def deepest_gap(self, beta: float) -> float:
         return tuning.GROWN_DEEPEST_GAP * beta
@@ -67,7 +57,10 @@ class Grown(Solver):
         return min(last, MAX_BETA) if last < tuning.LONGEST_LAST_RUNG * rung else rung
 
     def solve(self, runner: Runner, betas: list[float], known: Mapping[float, Point]) -> Points:
-        found = {**known, **self._ladder(runner, known, betas[0])}
+        found = dict(known)
+        if known and not self._has_climbed and (top := self._last_without_rung(betas, known)):
+            found = self._ladder(runner, {}, top) | found
+        found |= self._ladder(runner, found, betas[0])
         # Halving the gaps keeps each start close to its beta, however many betas there are.
         remaining = sorted(set(betas) - found.keys())
         while remaining:
@@ -77,64 +70,12 @@ class Grown(Solver):
 
     def follow(self, chain: Chain) -> list[Point]:
         (beta,) = chain.betas
-        starts = self._within_limit(chain.starts)
-        if chain.origin is not Origin.BELOW and self._suits_table(starts):
-            point = self._on_table(beta, starts)
-        else:
-            point = self._on_shortlists(beta, starts, chain.origin)
-            if point.source.clusters > 1 and self._suits_table((point.source,)):
-                diffuse = self._on_table(beta, (point.source,))
-                point = min(point, diffuse, key=lambda point: point.cost(beta, 1))
+        point = self._growth.solve(beta, chain.starts, chain.origin)
         checkpoint(1)
         return [point]
 
-    def _on_shortlists(self, beta: float, starts: tuple[Source, ...], origin: Origin) -> Point:
-        # What beat this beta's own point may have come from a finer level.
-        fineness = tuning.POLISHING_FINENESS if origin is Origin.RIVAL else 1
-        level = level_for(self._levels, fineness * beta)
-        transfer = Transfer(self.rows, self._levels[0], level, beta)
-        rounds = Rounds(level, beta, self.settings, self.limit if self._has_limit else math.inf)
-        has_enough = origin is not Origin.BELOW and all(map(self._is_plentiful, starts))
-        improve = rounds.settle if has_enough else rounds.search
-        best = improve(transfer.shortlists_of(starts), has_twins=len(starts) > 1)
-        # Some seeds always die, so a search that was short of them ends a little under the limit.
-        is_full = best.lists.clusters >= tuning.NEARLY_FULL * self.limit
-        is_capped = self._has_limit and (is_full or rounds.was_short)
-        return transfer.point_of(best).found_by(rounds.iterations, best.converged, is_capped)
-
-    def _suits_table(self, starts: tuple[Source, ...]) -> bool:
-        """Say whether these clusters are few enough for every row to meet them all.
-
-        That matters in many dimensions, where a row may have a small share of each.
-        """
-        clusters = sum(start.clusters for start in starts)
-        is_wide = self.rows.is_sparse or self.rows.width > tuning.NARROW_COLUMNS
-        most = min(tuning.table_clusters(self.rows), self.limit)
-        return is_wide and not self.is_rough and clusters <= most
-
-    def _on_table(self, beta: float, starts: tuple[Source, ...]) -> Point:
-        table = np.concatenate([start.joint(self.rows) for start in starts]) / len(starts)
-        table += tuning.TABLE_BLUR / beta * np.outer(table.sum(axis=1), self.rows.py)
-        limit = min(2 * len(table), self.limit, clusters_that_fit(self.rows))
-        annealed = Annealed(self.rows, self.settings._replace(max_clusters=limit))
-        with uncounted():
-            return annealed.anneal([beta], Table(1, generating(table), 0), Effort.QUICK)[0]
-
-    @property
-    def _has_limit(self) -> bool:
-        return self.limit < self.rows.count
-
-    def _within_limit(self, starts: tuple[Source, ...]) -> tuple[Source, ...]:
-        """Return the starts if the limit allows them together, and else the last."""
-        is_over = self._has_limit and sum(start.clusters for start in starts) > self.limit
-        return starts[-1:] if is_over else starts
-
-    def _is_plentiful(self, source: Source) -> bool:
-        """Say whether this start leaves too little for seeds to find to pay for them."""
-        return not self.is_rough and source.clusters >= tuning.PLENTIFUL_CLUSTERS
-
     def is_continuum(self, source: Source) -> bool:
-        return isinstance(source, LocalTable) and self._is_plentiful(source)
+        return isinstance(source, LocalTable) and self._growth.is_plentiful(source)
 
     def _is_final(self, point: Point) -> bool:
         """Say whether no higher beta can change the solution."""
@@ -151,7 +92,8 @@ class Grown(Solver):
 
         In a continuum no rung is needed above a beta, and a default curve goes on by `beyond`.
         """
-        _ = self._levels  # made here, and not by each worker
+        self._growth.prepare()
+        self._has_climbed |= not known
         beta = max(known, default=1.0)
         point = known.get(beta, self.single)
         topics = None if known else find_topics(self.rows, self.settings, self.limit)
@@ -169,6 +111,15 @@ class Grown(Solver):
             point = rungs[beta] = self.run(runner, [Chain([beta], starts)])[beta]
         self._descend(runner, rungs)
         return rungs
+
+    def _last_without_rung(self, betas: list[float], known: Mapping[float, Point]) -> float | None:
+        """Return the highest beta that lies over a rung above a resumed curve's point below it."""
+        rising = [1.0, *sorted(known)]
+        for beta in betas:
+            below = rising[bisect.bisect(rising, beta) - 1]
+            if self._rung_after(below) < beta < rising[-1]:
+                return beta
+        return None
 
     def _descend(self, runner: Runner, rungs: Points) -> None:
         """Solve each rung again with the clusters of the one above, from the top down."""

@@ -43,9 +43,9 @@ class Scouted(Annealed):
         return self.flagged([min(points, key=lambda point: point.cost(beta, 1))], is_one_way=False)
 
     def _effort_from(self, start: Source) -> Effort:
-        """Where the limit is far off, the cost is as good as convex, and probes lead to one place."""
-        is_far = start.clusters < self.limit and not self._is_delegated
-        return Effort.THOROUGH if is_far else Effort.FOLLOW
+        """Below the limit the cost is as good as convex, so any probes lead to one place."""
+        has_space = start.clusters < self.limit
+        return Effort.THOROUGH if has_space else Effort.FOLLOW
 
     def _from_best(self, beta: float, count: int) -> Chain:
         """Return a chain from the best few distinct encoders at this beta."""

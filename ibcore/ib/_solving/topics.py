@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ibcore._core.runner import uncounted
 from ibcore.ib._input.joint import BITS
 from ibcore.ib._solving.hard import Hard, from_start
-from ibcore.ib._solving.settings import Settings
+from ibcore.ib._solving.settings import MAX_BETA, Settings
 from ibcore.ib._solving.solver import Chain, has_many_zeros
 from ibcore.ib._solving.sources import Source
 from ibcore_ext.ib import tuning
@@ -48,4 +48,4 @@ def find_topics(rows: Rows, settings: Settings, limit: int) -> Topics | None:
     best = min(found, key=lambda point: point.complexity / point.informativeness)
     # Where they start to pay, but before rows leave them for clusters of their own.
     beta = min(best.complexity / best.informativeness, 1 + 0.9 * (identity_tie(rows) - 1))
-    return Topics(best.source, max(beta, tuning.LOWEST_RUNG))
+    return Topics(best.source, min(max(beta, tuning.LOWEST_RUNG), MAX_BETA))
