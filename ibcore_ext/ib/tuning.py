@@ -35,6 +35,7 @@ GAP_MARGIN = 0.85  # even steps in beta are not quite even steps on the curve
 GROWN_DEEPEST_GAP = 4e-4  # times beta: with the solver's own error, under 0.0005 bit
 CLOSEST_BETAS = 3e-4  # of beta - 1: a gap that is left between betas this close is a jump
 CLOSEST_ROUGH_BETAS = 2e-3  # the same where local optima would look like gaps at a finer scale
+JUMP_WIDTH_MARGIN = 2  # on the flat top of a curve, noise alone can leave a gap of two steps
 FILLING_ROUNDS = 14  # each about halves the gaps
 
 
@@ -170,6 +171,7 @@ SEED_DENSITY = 0.8  # seeds for each neighbourhood; more only merge again
 SEED_MASS = 0.3  # of the neighbourhood's mass, that a seed starts with
 SEED_BOOST = 1.0  # or at least its row's mass, times up to e to this power
 BLUR = 0.7  # times 1 / beta: the share of p(y) in a new decoder, which lets other rows in
+NOISE_STEPS = 4  # calm steps' gains; polishing for less would only start a chain of such gains
 TIDY_EVERY = 6  # iterations between merges, which cost about two, and kill seeds that come early
 HARMLESS = 10  # tolerances, for each unit of its mass, that merging a cluster away may cost
 FEW_MERGES = 0.02  # of the clusters: a round with no more leaves a settled encoder settled

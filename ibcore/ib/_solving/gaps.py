@@ -56,8 +56,9 @@ def jumps(betas: list[float], points: list[Point], alpha: float) -> NDArray[np.b
     if alpha != 1 or not points:
         return is_jump
     top = max(points, key=lambda point: point.informativeness)
+    width = tuning.JUMP_WIDTH_MARGIN * top.complexity
     for low, high in itertools.pairwise(np.argsort(betas, kind="stable")):
         gap = gap_between((betas[low], betas[high]), points[low], points[high], alpha)
         if gap.up > 0 and gap.is_closed(tuning.CLOSEST_ROUGH_BETAS):
-            is_jump[high] = gap.size(top.complexity, top.informativeness) > tuning.LARGEST_GAP
+            is_jump[high] = gap.size(width, top.informativeness) > tuning.LARGEST_GAP
     return is_jump

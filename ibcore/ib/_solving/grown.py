@@ -100,7 +100,9 @@ class Grown(Solver):
         rungs: Points = {}
         while (topics or beta < (top or MAX_BETA)) and not self._is_final(point):
             rung = self.beyond(rungs) if top is None else self._rung_after(beta)
-            if rung is None or (self.is_continuum(point.source) and rung >= (top or 0)):
+            if rung is None:
+                break
+            if self.is_continuum(point.source) and (top or 0) <= tuning.LONGEST_LAST_RUNG * rung:
                 break
             starts: tuple[Source, ...] = (point.source,)
             if topics and topics.beta <= rung:

@@ -36,8 +36,8 @@ class Growth:
         return self._levels
 
     def noise(self, beta: float) -> float:
-        """Return the gain at which the iteration stops."""
-        return tuning.step_gain(beta, level_for(self.prepare(), beta).rows)
+        """Return what the costs of equally good searches differ by."""
+        return tuning.NOISE_STEPS * tuning.step_gain(beta, level_for(self.prepare(), beta).rows)
 
     def is_plentiful(self, source: Source) -> bool:
         """Say whether this start leaves too little for seeds to find to pay for them."""
