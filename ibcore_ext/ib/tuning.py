@@ -135,8 +135,9 @@ FEWEST_GROUPS = 512  # on the coarsest level; fewer would save nothing
 
 def topic_limit(rows: Rows) -> int:
     """Return how many hard clusters to look for topics with: more than most tables have."""
-    affordable = min(max(2**26 // rows.entries, 64), 2**23 // rows.width)
-    return min(affordable, rows.count // 16, 256)
+    by_passes = max(2**26 // rows.entries, 64)
+    by_table = min(8 * rows.entries, 2**23) // rows.width  # merges read whole rows of it
+    return min(by_passes, by_table, rows.count // 16, 256)
 
 
 def topic_betas(identity_tie: float) -> NDArray[np.float64]:

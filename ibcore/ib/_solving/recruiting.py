@@ -12,6 +12,9 @@ from ibcore_ext.ib.rows import Rows
 from ibcore_ext.ib.shortlists import Shortlists
 from ibcore_ext.ib.tiles import Recruiting
 
+_LARGEST_EXPONENT = 80  # that float32 holds
+_REHEARSED = 64  # clusters
+
 
 class Survey(NamedTuple):
     """How well the clusters serve each row, from the logits log q(t) - beta KL(x || t)."""
@@ -34,7 +37,7 @@ def seed_rows(rows: Rows, survey: Survey, generator: np.random.Generator) -> NDA
     such neighbourhood; above 1, the row gains by a cluster of its own. Rows that already lie at a
     cluster's centre are passed over.
     """
-    need = np.exp(np.minimum(_log_mass(rows) - survey.normalisers, 50))
+    need = np.exp(np.minimum(_log_mass(rows) - survey.normalisers, _LARGEST_EXPONENT))
     need *= -np.expm1(-np.maximum(survey.distances, 0))
     chances = tuning.SEED_DENSITY * need
     keys = generator.random(rows.count) / np.maximum(chances, 1e-300)
@@ -58,22 +61,10 @@ def recruited(
     """
     rows = level.rows
     seeds = np.sort(seeds)
-    log_mass = _log_mass(rows)[seeds]
-    seed_logits = np.maximum(
-        survey.normalisers[seeds] + np.log(tuning.SEED_MASS),
-        log_mass + generator.uniform(0, tuning.SEED_BOOST, len(seeds)),
-    )
-    floors = survey.peaks.copy()
-    floors[seeds] = np.maximum(floors[seeds], seed_logits)
     old = lists.clusters
-    lists = Shortlists(
-        np.concatenate([lists.starts, lists.pairs + 1 + np.arange(len(seeds))]),
-        np.concatenate([lists.rows, seeds], dtype=np.intc),
-        np.concatenate(
-            [lists.shares, np.exp(np.minimum(seed_logits - log_mass, 80))], dtype=np.float32
-        ),
-        np.concatenate([lists.logits, seed_logits], dtype=np.float32),
-    )
+    lists = _with_seeds(rows, lists, survey, seeds, generator)
+    floors = survey.peaks.copy()
+    floors[seeds] = np.maximum(floors[seeds], lists.logits[lists.pairs - len(seeds) :])
     heavy_first = np.argsort(generator.exponential(size=old) / survey.mass)
     chosen = np.concatenate([old + generator.permutation(len(seeds)), heavy_first])
     # A cluster of many rows has seen most columns that it ever will, and needs less blur.
@@ -91,11 +82,26 @@ def recruited(
 
     budget *= tuning.DENSE_SCAN_ADVANTAGE
     count = len(chosen)
-    if count * rows.entries > budget:
-        sample = min(count, 64)
+    if count * rows.entries > budget:  # then see, on a sample, how much the tree saves
+        sample = min(count, _REHEARSED)
         count = min(count, int(sample * budget / (scan(sample).rehearse() + 1)) + 1)
-    return lists.joined(
-        rows, chosen[:count], scan(count).shortlists(tuning.most_per_row(level.rows.count))
+    found = scan(count).shortlists(tuning.most_per_row(rows.count))
+    return lists.joined(rows, chosen[:count], found)
+
+
+def _with_seeds(
+    rows: Rows, lists: Shortlists, survey: Survey, seeds: NDArray, generator: np.random.Generator
+) -> Shortlists:
+    """Append a cluster for each seed. Its one pair has the share that gives it its first mass."""
+    own_mass = _log_mass(rows)[seeds]
+    boosted = own_mass + generator.uniform(0, tuning.SEED_BOOST, len(seeds))
+    log_mass = np.maximum(survey.normalisers[seeds] + np.log(tuning.SEED_MASS), boosted)
+    shares = np.exp(np.minimum(log_mass - own_mass, _LARGEST_EXPONENT))
+    return Shortlists(
+        np.concatenate([lists.starts, lists.pairs + 1 + np.arange(len(seeds))]),
+        np.concatenate([lists.rows, seeds], dtype=np.intc),
+        np.concatenate([lists.shares, shares], dtype=np.float32),
+        np.concatenate([lists.logits, log_mass], dtype=np.float32),
     )
 
 
