@@ -31,12 +31,11 @@ def faults(figures, limits):
 
 def measure(names):
     """Return each workload's figures."""
-    measured = {name: workloads.WORKLOADS[name]()() for name in names}
     if instructions.can_count():
-        for name, count in instructions.count(names).items():
-            measured[name]["instructions"] = count
+        measured = instructions.count(names)
     else:
         print("Instructions are not counted: that needs valgrind, on x86-64.")
+        measured = {name: workloads.WORKLOADS[name]()() for name in names}
     return {
         name: {key: float(f"{value:.6g}") for key, value in figures.items()}
         for name, figures in measured.items()

@@ -1,9 +1,11 @@
 """Counts the instructions that workloads execute, under Valgrind.
 
 Unlike a time, the count is the same from run to run, however busy the machine is. Valgrind shows
-every x86-64 program the same AVX2 processor, so it is also the same from machine to machine.
+every x86-64 program the same AVX2 processor, so neither the count nor the rounding of a result
+depends on the machine's own.
 """
 
+import json
 import os
 import platform
 import re
@@ -37,7 +39,7 @@ def _build():
 
 
 def count(names):
-    """Return the instructions of each workload's second run."""
+    """Return each workload's own figures, and the instructions of its second run."""
     _build()
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | _ENVIRONMENT
@@ -49,7 +51,7 @@ def count(names):
         valgrind = ["valgrind", "--quiet", "--tool=cachegrind", "--cache-sim=no"]
         valgrind += [f"--cachegrind-out-file={folder}/%p.out", f"--log-file={folder}/log"]
         subprocess.run([*valgrind, *command], **options)
-        return {name: _total(folder, name, "run") - _total(folder, name, "idle") for name in names}
+        return {name: _figures(folder, name) for name in names}
 
 
 def serve(folder, names):
@@ -59,7 +61,7 @@ def serve(folder, names):
     assert Path(sys.modules["ibcore"].__file__).is_relative_to(LIBRARY)
     for name in names:
         job = WORKLOADS[name]()
-        job()
+        Path(folder, f"{name}.json").write_text(json.dumps(job(), default=float))
         for role, work in (("idle", lambda: None), ("run", job)):
             if (child := os.fork()) == 0:
                 work()
@@ -67,6 +69,11 @@ def serve(folder, names):
             if os.waitpid(child, 0)[1]:
                 raise RuntimeError(f"the workload {name} failed")
             Path(folder, f"{name}.{role}").write_text(str(child))
+
+
+def _figures(folder, name):
+    figures = json.loads(Path(folder, f"{name}.json").read_text())
+    return figures | {"instructions": _total(folder, name, "run") - _total(folder, name, "idle")}
 
 
 def _total(folder, name, role):

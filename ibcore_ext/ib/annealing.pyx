@@ -36,6 +36,8 @@ cdef double ROUGH_GAIN = tuning.ROUGH_GAIN
 cdef double BLUR_NATS = tuning.PROBE_BLUR_NATS
 cdef Py_ssize_t MOST_SWAPS = tuning.MOST_SWAPS
 
+cdef size_t WORTH_THE_GIL = 2**13  # entries; a smaller table waits for the end of the chain
+
 cpdef enum Effort:
     FOLLOW  # no changes
     GROW  # add clusters at the first beta, for as long as that helps
@@ -88,7 +90,7 @@ cdef class Annealer:
         cdef vector[Record] records
         cdef vector[vector[float]] kept = vector[vector[float]](betas.size())
         cdef Py_ssize_t index
-        cdef list points = []
+        cdef list sources = [single.source] * betas.size()
         self.effort = effort
         self.probed_at = probed_at
         # Each chain has its own stream, or all would search alike.
@@ -103,15 +105,19 @@ cdef class Annealer:
                                          self.solution.converged))
                 if self.solution.clusters > 1:
                     kept[index].assign(self.solution.table.begin(), self.solution.table.end())
+                if kept[index].size() > WORTH_THE_GIL:
+                    with gil:
+                        sources[index] = make_source(self._taken(kept[index]), betas[index])
                 self.pulse.beat(0, 1)
         self.pulse.flush()
         for index in range(<Py_ssize_t>betas.size()):
-            source = single.source
             if kept[index].size():
-                source = make_source(self._taken(kept[index]), betas[index])
-            points.append(point_of(records[index].figures, source, records[index].iterations,
-                                   records[index].converged, False))
-        return points
+                sources[index] = make_source(self._taken(kept[index]), betas[index])
+        return [
+            point_of(records[index].figures, sources[index], records[index].iterations,
+                     records[index].converged, False)
+            for index in range(<Py_ssize_t>betas.size())
+        ]
 
     cdef _taken(self, vector[float]& entries):
         """Move a table's entries into an array."""

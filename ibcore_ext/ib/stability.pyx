@@ -17,7 +17,6 @@ from ibcore_ext.ib.rows cimport Row, Rows, row_of
 
 include "../vector.pxi"
 
-cdef Py_ssize_t MOST_STEPS = tuning.MOST_POWER_STEPS
 cdef double PRECISION = tuning.POWER_PRECISION
 cdef double LEAST = 1e-300
 cdef Py_ssize_t WORTH_THE_GIL = 1000  # entries; for fewer, waiting to get it back takes longer
@@ -29,23 +28,24 @@ def leading_mode(Rows rows, uint64_t stream, checkpoint):
     cdef double[::1] view = mode
     cdef Pulse pulse = Pulse(checkpoint)
     cdef double explained
+    cdef Py_ssize_t steps = tuning.power_steps(rows.entries)
     cdef Py_ssize_t y
     for y in range(rows.width):
         view[y] = (uniform(&stream) - 0.5) / sqrt(rows.marginal[y] + LEAST)
     if rows.entries < WORTH_THE_GIL:
-        return _iterate(rows, &view[0], pulse), mode
+        return _iterate(rows, &view[0], steps, pulse), mode
     with nogil:
-        explained = _iterate(rows, &view[0], pulse)
+        explained = _iterate(rows, &view[0], steps, pulse)
     return explained, mode
 
 
-cdef double _iterate(Rows rows, double* mode, Pulse pulse) except -1 nogil:
+cdef double _iterate(Rows rows, double* mode, Py_ssize_t steps, Pulse pulse) except -1 nogil:
     cdef vector[double] sums
     cdef double explained = 0, before
     cdef Py_ssize_t _
     sums.resize(rows.width)
     _standardise(mode, rows.marginal.data(), rows.width)
-    for _ in range(MOST_STEPS):
+    for _ in range(steps):
         before = explained
         explained = _there_and_back(rows, mode, sums.data())
         _standardise(mode, rows.marginal.data(), rows.width)

@@ -26,8 +26,7 @@ MOST_DENSE_CLUSTERS = 128  # up to this `max_clusters`, matrix products beat sho
 WORTH_POLISHING = 2e-5  # a point that is beaten by less is replaced, and not solved again
 POLISHING_ROUNDS = 4  # each can carry a better solution on to the next beta
 SPLIT_HALVINGS = 16  # the slightest split then gains about 1e-9, well above rounding
-MOST_POWER_STEPS = 300  # the first split's beta is then within 0.3%, whatever the spectrum
-POWER_PRECISION = 1e-6  # the relative gain of a step at which that iteration has settled
+POWER_PRECISION = 1e-6  # the relative gain of a step at which power iteration has settled
 BETAS_PER_DECADE = 4  # of the first grid; the gaps decide the rest
 LARGEST_GAP = 1 / 24  # between neighbours, as a share of the curve's width or height
 FIRST_GAP = 1 / 200  # the same next to the origin, so that the first split shows
@@ -37,6 +36,11 @@ CLOSEST_BETAS = 3e-4  # of beta - 1: a gap that is left between betas this close
 CLOSEST_ROUGH_BETAS = 2e-3  # the same where local optima would look like gaps at a finer scale
 JUMP_WIDTH_MARGIN = 2  # on the flat top of a curve, noise alone can leave a gap of two steps
 FILLING_ROUNDS = 14  # each about halves the gaps
+
+
+def power_steps(entries: int) -> int:
+    """Return the most steps to find the first split. After n, its beta is within about 1 / n."""
+    return min(max(2**29 // entries, 24), 300)
 
 
 def deepest_gap(beta: float) -> float:

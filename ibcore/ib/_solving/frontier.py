@@ -9,9 +9,7 @@ import numpy as np
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner, usable_cores
 from ibcore.ib._solving.annealed import Annealed
-from ibcore.ib._solving.grown import Grown
 from ibcore.ib._solving.hard import Hard
-from ibcore.ib._solving.scouted import Scouted
 from ibcore.ib._solving.settings import Settings
 from ibcore.ib._solving.solver import Points, Solver, has_many_zeros
 from ibcore.ib._solving.sources import Table, generating
@@ -32,9 +30,13 @@ def solver_for(rows: Rows, settings: Settings) -> Solver:
     is_small = rows.count <= most_rows and rows.count * most * rows.width <= tuning.ANNEALED_WORK
     is_scouted = most < rows.count and rows.entries * most <= tuning.SCOUTED_WORK
     if settings.alpha == 1 and is_scouted:
+        from ibcore.ib._solving.scouted import Scouted
+
         return Scouted(rows, settings)
     if settings.alpha < 1 or is_small or has_few_clusters:
         return Annealed(rows, settings)
+    from ibcore.ib._solving.grown import Grown  # late, so that a small job starts sooner
+
     return Grown(rows, settings)
 
 

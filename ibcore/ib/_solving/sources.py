@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core.runner import Runner, checkpoint
-from ibcore.ib._solving.levels import Level, finest_level
 from ibcore_ext.ib.points import Point
 from ibcore_ext.ib.pulse import Pulse
 from ibcore_ext.ib.rows import Rows
 from ibcore_ext.ib.step import Step
 from ibcore_ext.ib.tables import FLOOR, measure_shares, measure_table
-from ibcore_ext.ib.tiles import Encoding
 
 
 def generating(table: NDArray[np.float64]) -> NDArray[np.float32]:
@@ -164,20 +162,24 @@ class LocalTable(Source):
     def matrix(self, rows: Rows) -> Any:
         import scipy.sparse
 
-        level = finest_level(rows)
-        shares, places, clusters = self._apply(level, is_listed=True).entries
-        entries = shares, (level.originals[places], clusters)
+        encoding, originals = self._apply(rows, is_listed=True)
+        shares, places, clusters = encoding.entries
+        entries = shares, (originals[places], clusters)
         return scipy.sparse.csr_array(entries, (rows.count, self.clusters))
 
     def labels(self, rows: Rows) -> NDArray[np.integer]:
         return self.likeliest
 
     def joint(self, rows: Rows) -> NDArray[np.float64]:
-        return self._apply(finest_level(rows)).image[:, : rows.width]
+        return self._apply(rows)[0].image[:, : rows.width]
 
-    def _apply(self, level: Level, is_listed: bool = False) -> Encoding:
+    def _apply(self, rows: Rows, is_listed: bool = False) -> tuple[Any, NDArray[np.intc]]:
+        """Return the `Encoding` of the rows in tree order, and that order."""
+        from ibcore.ib._solving.levels import finest_level  # late, so a small job starts sooner
+
+        level = finest_level(rows)
         hints = self.likeliest[level.originals]
-        return level.encode(self.table, self.beta, self.reach, hints, is_listed)
+        return level.encode(self.table, self.beta, self.reach, hints, is_listed), level.originals
 
 
 @dataclass(eq=False, slots=True)
