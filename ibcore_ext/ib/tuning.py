@@ -54,7 +54,8 @@ FORGONE_INFORMATION = 5e-5  # is not worth another beta, nor twice the clusters 
 UNSPENT_SHARE = 2e-3  # as long as no more than this of the budget is left
 REFINEMENTS = 16  # betas solved to meet a budget; a smooth curve needs about four
 GROWN_REFINEMENTS = 4  # there each costs more, and sharing time is as good within the noise
-RIVAL_CLUSTERING_WORK = 2**26  # entries x clusters up to which `cluster` takes about a second
+RIVAL_CLUSTERING_WORK = 2**26  # entries x clusters up to which `cluster` takes a few seconds
+LIMITED_SWEEP_WORK = 2**22  # the same for a whole curve under that limit on clusters
 
 # Whole tables: the iteration
 

@@ -64,7 +64,7 @@ def test_a_budget_never_buys_less_than_the_hard_clusters_that_fit(table):
         assert curve.best(max_complexity=bits).informativeness >= hard.informativeness
         best = curve.best(max_clusters=hard.n_clusters)
         assert best.informativeness >= hard.informativeness
-    assert curve.best(max_complexity=99).informativeness == curve.joint.information
+    assert curve.best(max_complexity=1e9).informativeness == curve.joint.information
 
 
 def test_four_bits_of_newsgroups(data):

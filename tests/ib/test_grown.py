@@ -129,6 +129,13 @@ def test_every_point_that_a_limit_spoils_is_marked(most, alpha):
     assert "raise max_clusters" in repr(limited)
 
 
+def test_a_limit_on_a_sparse_table_is_not_spent_on_single_rows():
+    table, _ = planted(1500, 600, 30, 10)
+    hard = ib.cluster(table, n_clusters=200, starts=1).informativeness
+    assert ib.solve(table, beta=50, max_clusters=200).informativeness > 0.95 * hard
+    assert ib.sweep(table).best(max_clusters=200).informativeness >= hard
+
+
 def test_empty_columns_are_set_aside_and_come_back():
     places = [0, 0, 1, 1], [0, 9, 9, 262_143]
     curve = ib.sweep(scipy.sparse.coo_array(([1, 2, 3, 4], places), (2, 262_144)))

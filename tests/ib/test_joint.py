@@ -104,7 +104,7 @@ def test_scaling_splitting_a_row_and_permuting_change_nothing(seed, alpha, share
         (lambda: ib.Joint.from_samples(np.eye(2), [1, 2]), "tuple"),
         (lambda: ib.Joint(scipy.sparse.csr_array([[1, -1]])), "negative"),
         (lambda: ib.Joint(scipy.sparse.csr_array((3, 3))), "all zero"),
-        (lambda: ib.cluster(scipy.sparse.eye_array(10**5), n_clusters=5000), "too much memory"),
+        (lambda: ib.sweep(scipy.sparse.eye_array(10**5), max_clusters=5000), "too much memory"),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -12,6 +12,7 @@ from ibcore.ib._solving.frontier import Frontier, frontier_of
 from ibcore.ib._solving.gaps import gap_between
 from ibcore.ib._solving.hard import STARTS, best_clustering
 from ibcore.ib._solving.settings import MAX_BETA
+from ibcore.ib._solving.solver import is_narrow
 from ibcore.ib._solving.sources import Shares, TimeShared
 from ibcore.ib._solving.tabular import clusters_that_fit
 from ibcore_ext.ib import tuning
@@ -67,11 +68,14 @@ def best_within(trace: Trace, max_complexity: float, max_clusters: float) -> Can
         found += _spending(frontier, budget)
     unlimited = budget._replace(clusters=math.inf).best_of(found)
     is_short_of_clusters = not budget.allows(unlimited.point)
-    if hard := _hard_clusters(trace, budget, is_short_of_clusters):
+    # A whole curve under the limit is quick for narrow rows, and else only for a small table.
+    rows = trace.joint._rows
+    can_sweep = is_narrow(rows) or rows.entries * budget.clusters <= tuning.LIMITED_SWEEP_WORK
+    if hard := _hard_clusters(trace, budget, is_needed=is_short_of_clusters and not can_sweep):
         found.append(Candidate(unlimited.beta, hard))
     # No soft encoder keeps more than the best hard one with as many clusters.
-    is_settled = hard is not None and budget.clusters <= 2**max_complexity
-    if is_short_of_clusters and not is_settled and max_clusters == budget.clusters:
+    is_settled = hard is not None and math.log2(budget.clusters) <= max_complexity
+    if is_short_of_clusters and can_sweep and not is_settled and max_clusters == budget.clusters:
         settings = trace.settings._replace(max_clusters=int(budget.clusters))
         with frontier_of(trace.joint._rows, settings) as frontier:
             default_betas.cover(frontier)
@@ -165,12 +169,16 @@ def _is_spent(low: Candidate, nats: float) -> bool:
 
 
 def _hard_clusters(trace: Trace, budget: _Budget, is_needed: bool) -> Point | None:
-    """Return what `cluster` finds within the budget, unless that is long and not `is_needed`."""
+    """Return what `cluster` finds within the budget.
+
+    Where that would take long, start only once if it `is_needed`, and else return nothing.
+    """
     rows = trace.joint._rows
     affordable = math.exp(min(budget.nats, math.log(rows.count)) + _ROUNDING)
     count = int(min(affordable, budget.clusters))
     is_quick = rows.entries * count <= tuning.RIVAL_CLUSTERING_WORK
     if count in (1, rows.count) or count > clusters_that_fit(rows) or not (is_quick or is_needed):
         return None
-    with Runner(trace.settings.threads) as runner:
-        return best_clustering(rows, trace.settings._replace(max_clusters=count), STARTS, runner)
+    settings = trace.settings._replace(max_clusters=count)
+    with Runner(settings.threads) as runner:
+        return best_clustering(rows, settings, STARTS if is_quick else 1, runner)

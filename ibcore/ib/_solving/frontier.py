@@ -11,7 +11,7 @@ from ibcore._core.runner import Runner, usable_cores
 from ibcore.ib._solving.annealed import Annealed
 from ibcore.ib._solving.hard import Hard
 from ibcore.ib._solving.settings import Settings
-from ibcore.ib._solving.solver import Points, Solver, has_many_zeros
+from ibcore.ib._solving.solver import Points, Solver, has_many_zeros, is_narrow
 from ibcore.ib._solving.sources import Table, generating
 from ibcore_ext.ib import tuning
 from ibcore_ext.ib.points import Point, challengers
@@ -25,7 +25,10 @@ def solver_for(rows: Rows, settings: Settings) -> Solver:
     if settings.alpha == 0:
         return Hard(rows, settings)
     most = min(settings.max_clusters or rows.count, rows.count)
-    has_few_clusters = most < rows.count and most <= tuning.MOST_DENSE_CLUSTERS
+    # Grown clusters would spend a limit on single rows, unless they can draw in their neighbours.
+    has_few_clusters = most < rows.count and (
+        most <= tuning.MOST_DENSE_CLUSTERS or not is_narrow(rows)
+    )
     most_rows = tuning.ROUGH_ANNEALED_ROWS if has_many_zeros(rows) else tuning.IDENTITY_ROWS
     is_small = rows.count <= most_rows and rows.count * most * rows.width <= tuning.ANNEALED_WORK
     is_scouted = most < rows.count and rows.entries * most <= tuning.SCOUTED_WORK

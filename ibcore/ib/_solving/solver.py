@@ -133,6 +133,11 @@ def has_many_zeros(rows: Rows) -> bool:
     return rows.filled_share < tuning.ROUGH_FILLED_SHARE
 
 
+def is_narrow(rows: Rows) -> bool:
+    """Say whether the rows are dense and short, so that a cluster soon draws in near rows."""
+    return not has_many_zeros(rows) and rows.width <= tuning.NARROW_COLUMNS
+
+
 def chains_from_above(betas: list[float], known: Mapping[float, Point]) -> Iterable[Chain]:
     """Cut falling betas into chains, each of which starts from the known point above it."""
     if not known:

@@ -11,7 +11,7 @@ from ibcore._core.runner import uncounted
 from ibcore.ib._input.joint import BITS
 from ibcore.ib._solving.hard import Hard, from_start
 from ibcore.ib._solving.settings import MAX_BETA, Settings
-from ibcore.ib._solving.solver import Chain, has_many_zeros
+from ibcore.ib._solving.solver import Chain, is_narrow
 from ibcore.ib._solving.sources import Source
 from ibcore_ext.ib import tuning
 from ibcore_ext.ib.rows import Rows
@@ -32,8 +32,7 @@ def identity_tie(rows: Rows) -> float:
 def find_topics(rows: Rows, settings: Settings, limit: int) -> Topics | None:
     """Return the clustering that keeps the most information a bit, where seeds might miss it."""
     count = min(tuning.topic_limit(rows), limit)
-    is_narrow = not has_many_zeros(rows) and rows.width <= tuning.NARROW_COLUMNS
-    if is_narrow or count < 2:
+    if is_narrow(rows) or count < 2:
         return None
     tolerance = tuning.ROUGH_TOPICS * rows.information * BITS
     settings = settings._replace(alpha=0, max_clusters=count, tolerance=tolerance)
