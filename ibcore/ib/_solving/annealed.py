@@ -35,13 +35,13 @@ class Annealed(Tabular):
     def solve(self, runner: Runner, betas: list[float], known: Mapping[float, Point]) -> Points:
         if self.alpha < 1:
             return self._with_softened(runner, self.chains(betas, known))
-        return self.run(runner, self.chains(betas, known))
+        return super().solve(runner, betas, known)
 
     def follow(self, chain: Chain) -> list[Point]:
         start = self.start_of(chain)
         effort = self._effort(is_cold=start is None)
         if start is None:
-            start = self.cold_start(chain.betas[0])
+            start = self._cold_start(chain.betas[0])
         points = self.anneal(chain.betas, start, effort)
         return self.flagged(points, is_one_way=effort < Effort.QUICK)
 
@@ -69,24 +69,25 @@ class Annealed(Tabular):
         table = source.table if isinstance(source, Table) else source.joint(self.rows)
         return np.ascontiguousarray(table, np.float64)
 
-    def cold_start(self, beta: float) -> Source | None:
+    def _cold_start(self, beta: float) -> Source | None:
         """Return hard clusters to start from, or None for the identity."""
         if self.fits_identity and self.limit == self.rows.count:
             return None
-        hard = Hard(self.rows, self.settings._replace(alpha=0, max_clusters=self.limit))
         with uncounted():
-            return hard.follow(Chain([math.inf if self.fits_identity else beta]))[0].source
+            return self._hard().follow(Chain([math.inf if self.fits_identity else beta]))[0].source
 
     def _with_softened(self, runner: Runner, chains: list[Chain]) -> Points:
         """Below alpha 1 there are many local optima, and good ones lie near hard clusterings."""
         points = self.run(runner, chains)
-        hard = Hard(self.rows, self.settings._replace(alpha=0, max_clusters=self.limit))
-        starts = hard.run(runner, chains)
+        starts = self._hard().run(runner, chains)
         softened = self.run(runner, [Chain([beta], (p.source,)) for beta, p in starts.items()])
         for beta, point in softened.items():
             if point.cost(beta, self.alpha) < points[beta].cost(beta, self.alpha):
                 points[beta] = point
         return points
+
+    def _hard(self) -> Hard:
+        return Hard(self.rows, self.settings._replace(alpha=0, max_clusters=self.limit))
 
     def _pass(self, runner: Runner) -> Pass:
         """Return what makes an iteration's pass over the rows, in place of the annealer."""

@@ -25,7 +25,7 @@ class Scouted(Annealed):
 
     def __init__(self, rows: Rows, settings: Settings) -> None:
         super().__init__(rows, settings)
-        self.is_rough = False
+        self.is_rough = False  # the scouts try hard clusterings themselves
         self._found: list[Point] = []
 
     def solve(self, runner: Runner, betas: list[float], known: Mapping[float, Point]) -> Points:
@@ -55,11 +55,11 @@ class Scouted(Annealed):
     def _send_scouts(self, runner: Runner) -> None:
         betas = tuning.scout_betas(max(self.first_split.beta, tuning.LOWEST_RUNG))
         rising = np.unique(np.minimum(betas, MAX_BETA)).tolist()
-        is_rough = has_many_zeros(self.rows)
+        has_kicks = has_many_zeros(self.rows)
         settings = self.settings._replace(alpha=0, tolerance=None)
-        hard = Hard(self.rows, settings, has_kicks=is_rough).solve(runner, rising[::-1], {})
+        hard = Hard(self.rows, settings, has_kicks).solve(runner, rising[::-1], {})
         runner.total += STARTS + 1
-        finest = best_clustering(self.rows, settings, STARTS, runner, has_kicks=is_rough)
+        finest = best_clustering(self.rows, settings, STARTS, runner, has_kicks)
         self._found += [finest, *hard.values()]
         falling = Chain(rising[::-1], (finest.source,))
         self._scout(runner, [falling, Chain(rising, (self.single.source,))])

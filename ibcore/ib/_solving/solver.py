@@ -1,11 +1,11 @@
-"""What the three solvers have in common: hard, annealed and grown."""
+"""What every solver has in common."""
 
 import enum
 import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -136,25 +136,6 @@ def has_many_zeros(rows: Rows) -> bool:
 def is_narrow(rows: Rows) -> bool:
     """Say whether the rows are dense and short, so that a cluster soon draws in near rows."""
     return not has_many_zeros(rows) and rows.width <= tuning.NARROW_COLUMNS
-
-
-def chains_from_above(betas: list[float], known: Mapping[float, Point]) -> Iterable[Chain]:
-    """Cut falling betas into chains, each of which starts from the known point above it."""
-    if not known:
-        return [Chain(betas)]
-    rising = sorted(known)
-    places = np.searchsorted(rising, betas).tolist()
-    chains = []
-    for place, run in itertools.groupby(zip(places, betas, strict=True), lambda pair: pair[0]):
-        starts = tuple(known[above].source for above in rising[place : place + 1])
-        chains.append(Chain([beta for _, beta in run], starts, Origin.ABOVE))
-    return chains
-
-
-def cut(chain: Chain, count: int) -> list[Chain]:
-    """Cut a chain into about `count`, which all have its starts."""
-    parts = np.array_split(chain.betas, max(count, 1))
-    return [chain._replace(betas=part.tolist()) for part in parts]
 
 
 @functools.lru_cache(maxsize=16)

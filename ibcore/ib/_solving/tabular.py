@@ -1,11 +1,14 @@
 """What the solvers that hold a whole (T, Y) table share: their limits, tolerance and chains."""
 
+import itertools
 from collections.abc import Mapping
+
+import numpy as np
 
 from ibcore._core.runner import Runner
 from ibcore.ib._input.joint import BITS
 from ibcore.ib._solving.settings import Settings
-from ibcore.ib._solving.solver import Chain, Points, Solver, chains_from_above, cut
+from ibcore.ib._solving.solver import Chain, Points, Solver
 from ibcore.ib._solving.sources import Source
 from ibcore_ext.ib import tuning
 from ibcore_ext.ib.points import Point
@@ -35,10 +38,10 @@ class Tabular(Solver):
 
     def chains(self, betas: list[float], known: Mapping[float, Point]) -> list[Chain]:
         """Cut the betas into chains. Each pays for its start, and can have a thread of its own."""
-        chains = list(chains_from_above(betas, known))
+        chains = _chains_from_above(betas, known)
         if self.work < tuning.CHAIN_WORK:
             return chains
-        return [part for chain in chains for part in cut(chain, self._chain_count(chain))]
+        return [part for chain in chains for part in _cut(chain, self._chain_count(chain))]
 
     def start_of(self, chain: Chain) -> Source | None:
         """Return the chain's start, unless it has none within the limit."""
@@ -69,6 +72,25 @@ class Tabular(Solver):
 def clusters_that_fit(rows: Rows) -> int:
     """Return the most clusters whose tables stay within the limits on memory."""
     return min(MAX_CLUSTERS, MAX_TABLE // rows.width)
+
+
+def _chains_from_above(betas: list[float], known: Mapping[float, Point]) -> list[Chain]:
+    """Cut falling betas into chains, each of which starts from the known point above it."""
+    if not known:
+        return [Chain(betas)]
+    rising = sorted(known)
+    places = np.searchsorted(rising, betas).tolist()
+    chains = []
+    for place, run in itertools.groupby(zip(places, betas, strict=True), lambda pair: pair[0]):
+        starts = tuple(known[above].source for above in rising[place : place + 1])
+        chains.append(Chain([beta for _, beta in run], starts))
+    return chains
+
+
+def _cut(chain: Chain, count: int) -> list[Chain]:
+    """Cut a chain into about `count`, which all have its starts."""
+    parts = np.array_split(chain.betas, max(count, 1))
+    return [chain._replace(betas=part.tolist()) for part in parts]
 
 
 def _limit(rows: Rows, max_clusters: int | None) -> int:
