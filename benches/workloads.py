@@ -103,10 +103,10 @@ def rollouts():
     return _timed_only(lambda: mnk.rollout_values(GAME.position(), rollouts=500_000, threads=1))
 
 
-def _round_robin(pool, games):
+def _round_robin(pool, games, openings=None):
     def job():
-        evaluations = arena.round_robin(GAME, pool, games=games, threads=1).evaluations
-        return {"work": evaluations} if evaluations else {}
+        result = arena.round_robin(GAME, pool, games=games, openings=openings, threads=1)
+        return {"work": result.evaluations} if result.evaluations else {}
 
     return job
 
@@ -126,6 +126,17 @@ def tree_search():
 @workload
 def random_games():
     return _round_robin(dict.fromkeys("ab", agents.RandomAgent()), 4_000_000)
+
+
+@workload
+def random_openings():
+    return _round_robin(dict.fromkeys("ab", agents.RandomAgent()), 200_000, "random")
+
+
+@workload
+def book():
+    openings = np.random.default_rng(0).permuted(np.tile(np.arange(36), (200, 1)), axis=1)[:, :4]
+    return _round_robin(dict.fromkeys("abcdef", agents.RandomAgent()), 10_000, openings)
 
 
 @workload

@@ -13,12 +13,17 @@ import socket
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 _KEPT_BY_WORKERS = 4  # functions, the latest
 _IN_FLIGHT_PER_THREAD = 3
+
+_LOST = (
+    "the executor dropped its tasks, as Dask does when its scheduler is lost: restart the cluster "
+    "and run this again. A tournament with a store goes on from the games that were finished"
+)
 
 _offered: dict[str, Callable] = {}  # by this process: its own threads and forks need no copy
 _received: dict[str, Callable] = {}
@@ -73,6 +78,8 @@ class Remote:
                     return
                 for future in wait(self._pending, return_when=FIRST_COMPLETED).done:
                     at, task, serial = self._pending.pop(future)
+                    if future.cancelled() or isinstance(future.exception(), CancelledError):
+                        raise ConnectionError(_LOST)
                     if future.exception() or self._accept(future.result(), at, task, serial):
                         finished[at] = future
             yield finished.pop(place).result().value

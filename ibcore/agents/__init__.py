@@ -6,6 +6,7 @@ from ibcore.agents._custom import FunctionAgent, ModuleAgent
 from ibcore.agents._dataset import Dataset, dataset
 from ibcore.agents._errors import AgentError
 from ibcore.agents._files import game_of, load, pretrained
+from ibcore.agents._identity import Identity
 from ibcore.agents._loop import Records, play
 from ibcore.agents._mutate import PAPER_SDS, hidden_layers, mutant_grid, mutate
 from ibcore.agents._network import NetworkAgent, untrained
@@ -18,6 +19,7 @@ __all__ = [
     "AgentError",
     "Dataset",
     "FunctionAgent",
+    "Identity",
     "MCTSAgent",
     "ModuleAgent",
     "NetworkAgent",

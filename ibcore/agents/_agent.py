@@ -1,6 +1,7 @@
 """What every agent is."""
 
 from abc import ABC, abstractmethod
+from types import EllipsisType
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ class Agent(ABC):
     """The one game that it can play, or None for any."""
     playouts: int = 0
     """Its budget for a move, if it searches."""
+    _runs_user_code: bool = True  # which can read what no fingerprint shows
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in vars(self):
@@ -33,7 +35,11 @@ class Agent(ABC):
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """A hash of everything that decides its moves."""
+        """A hash of what it is: its weights or code, and its policy. It is the same on any CPU."""
+
+    def _format_1_fingerprint(self) -> str:
+        """What stores and studies of format version 1 know it by."""
+        return self.fingerprint
 
     def choose(
         self, positions: PositionsLike, streams: ArrayLike, *, device: str = "cpu"
@@ -60,7 +66,11 @@ class ScoringAgent(Agent):
 
     def __init__(self, game: Game, temperature: float | None, illegal_moves: str) -> None:
         self.game = game
-        self.temperature = None if temperature is None else checks.real("temperature", temperature)
+        self.temperature = (
+            self._default_temperature
+            if temperature is None
+            else checks.real("temperature", temperature)
+        )
         self.illegal_moves = checks.one_of("illegal_moves", illegal_moves, ILLEGAL_MOVES)
 
     @property
@@ -74,17 +84,26 @@ class ScoringAgent(Agent):
         """Return (positions, rows, columns) scores, which depend on the stones alone."""
 
     def with_policy(
-        self, *, temperature: float | None = None, illegal_moves: str | None = None
+        self, *, temperature: float | EllipsisType | None = ..., illegal_moves: str | None = None
     ) -> Self:
-        """Return the same agent with the parts of its policy that are given."""
+        """Return the same agent with the parts of its policy that are given.
+
+        `temperature=None` goes back to the default: the paper's policy, or greedy play for an agent
+        with one score a square.
+        """
         other = object.__new__(type(self))
         replaced = ("game", "temperature", "illegal_moves", "fingerprint")
         vars(other).update(
             {name: part for name, part in vars(self).items() if name not in replaced}
         )
-        temperature = self.temperature if temperature is None else temperature
+        if temperature is ...:
+            temperature = self.temperature
         ScoringAgent.__init__(other, self.game, temperature, illegal_moves or self.illegal_moves)
         return other
+
+    @property
+    def _default_temperature(self) -> float | None:
+        return None
 
     def _stackable(self, device: str) -> Any:
         """Return its network, if on this device that can share a call with others."""

@@ -15,6 +15,7 @@ class RandomAgent(Agent):
     """Chooses uniformly among the empty squares."""
 
     kind = games.RANDOM
+    _runs_user_code = False
 
     @property
     def fingerprint(self) -> str:
@@ -27,6 +28,7 @@ class RolloutAgent(Agent):
 
     rollouts: int = 100
     kind = games.ROLLOUTS
+    _runs_user_code = False
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -44,6 +46,7 @@ class MCTSAgent(Agent):
 
     playouts: int = 1000
     kind = games.TREE
+    _runs_user_code = False
 
     def __post_init__(self) -> None:
         checks.integer("playouts", self.playouts, 1, MAX_PLAYOUTS)

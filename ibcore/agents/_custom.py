@@ -11,17 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core import checks, seeds
+from ibcore.agents import _rounding
 from ibcore.agents._agent import ScoringAgent
 from ibcore.agents._weighted import WeightedAgent
 from ibcore.mnk import Game, Positions, PositionsLike, as_positions, require_game
 
 _PROBES = 256
+_ASKED_TWICE = 32  # positions with stones on them
 
 
 class _CustomAgent(ScoringAgent):
     """Takes planes (N, 2, rows, columns) to outcomes, or to one score a square."""
 
     def __init__(self, game: Game, temperature: float | None, illegal_moves: str) -> None:
+        self._checked_batches: list[int] = []  # the sizes of those that were asked twice
         empty_boards = require_game(game).position()[[0, 0]]
         try:
             self.has_outcomes = self._results(empty_boards, "cpu", 1).shape[1] == 3
@@ -30,19 +33,38 @@ class _CustomAgent(ScoringAgent):
                 f"the agent fails on planes of the game {game} ({error}): "
                 "if it plays another board, give that game"
             ) from error
-        # Scores of an unknown scale have only one policy that does not depend on it.
-        if temperature is None and not self.has_outcomes:
-            temperature = 0
         super().__init__(game, temperature, illegal_moves)
 
-    def _behaviour(self) -> NDArray[np.float32]:
-        """Return its answers on some positions, which stand in for what its code could read."""
+    @property
+    def _default_temperature(self) -> float | None:
+        """Scores of an unknown scale have only one policy that does not depend on it."""
+        return None if self.has_outcomes else 0.0
+
+    def _format_1_answers(self) -> NDArray[np.float32]:
+        """Return its answers on the positions that were part of a fingerprint in that format."""
         game, generator = self.game, seeds.generator(0, "probes")
         times = generator.permuted(np.tile(np.arange(game.squares), (_PROBES, 1)), axis=1)
         plies = np.arange(_PROBES)[:, None] ** 2 * game.squares // _PROBES**2
         boards = np.where(times < plies, 1 - 2 * ((plies - times) % 2), 0)
         probes = game.positions(boards.reshape(-1, game.rows, game.columns))
         return self._results(probes[~probes.finished], "cpu", 1)
+
+    def _require_repeatable(self, positions: Positions, device: str) -> None:
+        """Ask twice about the first positions that it is shown. Caches and stores rely on this."""
+        if sum(self._checked_batches) >= _ASKED_TWICE:
+            return
+        sample = positions[:_ASKED_TWICE]
+        # Each is copied, since the user's code may return the same buffer twice.
+        once = np.array(self._apply(sample, device, 1), np.float32)
+        again = np.array(self._apply(sample, device, 1), np.float32)
+        size = _rounding.usual_size(once)
+        if once.shape != again.shape or not _rounding.are_close(once, again, size).all():
+            raise ValueError(
+                "the agent answers differently when asked twice about one position. Remove its "
+                "randomness (F.dropout needs training=self.training), and use temperature= for "
+                "varied play"
+            )
+        self._checked_batches.append(int(np.count_nonzero(sample.ply)))
 
     @abstractmethod
     def _apply(self, positions: Positions, device: str, threads: int | None) -> NDArray:
@@ -52,6 +74,7 @@ class _CustomAgent(ScoringAgent):
         self, positions: Positions, device: str, threads: int | None
     ) -> NDArray[np.float32]:
         """Return (positions, 1 or 3, rows, columns)."""
+        self._require_repeatable(positions, device)
         result = np.asarray(self._apply(positions, device, threads), np.float32)
         game = positions.game
         board, each = (game.rows, game.columns), result.shape[1:]
@@ -114,10 +137,13 @@ class FunctionAgent(_CustomAgent):
 
     @property
     def fingerprint(self) -> str:
+        return seeds.digest("function", self._policy(), _code_of(self._function))
+
+    def _format_1_fingerprint(self) -> str:
         code = getattr(self._function, "__code__", None)
         constants = [c for c in code.co_consts if isinstance(c, int | float)] if code else None
         text = code and (code.co_code, code.co_names, constants)
-        return seeds.digest("function", self._policy(), text, self._behaviour())
+        return seeds.digest("function", self._policy(), text, self._format_1_answers())
 
     def _apply(self, positions: Positions, device: str, threads: int | None) -> NDArray:
         return self._function(positions.planes.astype(np.float32))
@@ -166,7 +192,13 @@ class ModuleAgent(_CustomAgent, WeightedAgent):
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return seeds.digest("module", self._policy(), self._behaviour(), *self.weights.values())
+        kinds = [type(part) for part in self._module.modules()]
+        layers = [kind.__name__ for kind in kinds if kind.__module__.startswith("torch.nn")]
+        return seeds.digest("module", self._policy(), layers, *self.weights.values())
+
+    def _format_1_fingerprint(self) -> str:
+        answers = self._format_1_answers()
+        return seeds.digest("module", self._policy(), answers, *self.weights.values())
 
     def _with_weights(self, changed: Mapping[str, NDArray]) -> Self:
         module = with_state(self._module, {**self.weights, **changed})
@@ -181,6 +213,16 @@ class ModuleAgent(_CustomAgent, WeightedAgent):
             module = self._module if device == "cpu" else self.module.to(device)
             self._runners[device] = ModuleRunner(module, positions.game, device)
         return self._runners[device](positions, threads)
+
+
+def _code_of(function: Callable) -> object:
+    """Return a function's instructions and constants, or else its class's name, but no data."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    if (code := getattr(function, "__code__", None)) is None:
+        return type(function).__qualname__
+    constants = [constant for constant in code.co_consts if isinstance(constant, int | float)]
+    return code.co_code, code.co_names, constants
 
 
 def with_state(module: Any, state: Mapping[str, Any]) -> Any:

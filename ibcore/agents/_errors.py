@@ -1,5 +1,6 @@
 """What is raised when an agent fails in a game."""
 
+import sqlite3
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -25,7 +26,9 @@ class AgentError(ValueError):
         """Blame an agent, at this place in a list, for what the block raises."""
         try:
             yield
-        except CancelledError:
+        except (CancelledError, sqlite3.Error):  # a store that fails is no fault of the agent
             raise
+        except AgentError as error:
+            raise cls(agent, error.fault, place) from error.__cause__
         except Exception as error:
             raise cls(agent, f"{type(error).__name__}: {error}", place) from error

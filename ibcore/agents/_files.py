@@ -9,7 +9,7 @@ from typing import Any
 import safetensors
 from numpy.typing import NDArray
 
-from ibcore._core import checks
+from ibcore._core import checks, notices
 from ibcore._core.files import FilePath
 from ibcore.agents._custom import ModuleAgent, with_state
 from ibcore.agents._network import NetworkAgent
@@ -17,6 +17,7 @@ from ibcore.agents._weighted import VERSION
 from ibcore.mnk import Game, require_game
 
 OPTIMISER = "optimiser/"  # starts the names of the arrays that only a checkpoint has
+_PAPERS = Game(9, 4, 4)
 _WRAPPERS = ("state_dict", "model_state_dict", "model")  # where training loops keep their weights
 
 
@@ -50,11 +51,23 @@ def load(
         }
         if module is None:
             agent: Any = NetworkAgent(own_game, weights, **policy)
+            if "game" not in header:
+                _say_if_unusual(path, agent)
         else:
             agent = ModuleAgent(with_state(module, weights), own_game, **policy)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return agent._with_history(header.get("recipe"), header.get("lineage", ()))
+
+
+def _say_if_unusual(path: FilePath, agent: NetworkAgent) -> None:
+    """The published files fit other boards as well as their own, and then play nearly at random."""
+    game = agent.game
+    if agent.architecture == "paper" and game.squares == _PAPERS.squares and game != _PAPERS:
+        notices.warn(
+            f"{path} does not say its board, so {game} is assumed: {game.columns} columns, "
+            f"{game.rows} rows and {game.k} in a row. The agents of Dodge et al. play {_PAPERS}."
+        )
 
 
 def game_of(path: FilePath) -> Game | None:

@@ -6,8 +6,9 @@ from ibcore.arena._match import Match, gate, match
 from ibcore.arena._misfit import Misfit
 from ibcore.arena._mutation_costs import mutation_costs
 from ibcore.arena._openings import Openings
+from ibcore.arena._outside import rating_model, ratings
 from ibcore.arena._rank import Ranking, rank
-from ibcore.arena._ratings import DisconnectedError, RatingModel, rating_model, ratings
+from ibcore.arena._ratings import DisconnectedError, RatingModel
 from ibcore.arena._replay import Replay, replay
 from ibcore.arena._result import Result
 from ibcore.arena._store import Store, StoredGame

@@ -5,21 +5,20 @@ first has seat 0 if g is even. So a game is the same in any pool, schedule or cu
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ibcore._core import seeds
 from ibcore._core.runner import checkpoint, uncounted
 from ibcore.agents import Agent, AgentError, RandomAgent, play
-from ibcore.arena._openings import Dealer, Openings
-from ibcore.mnk import Game
+from ibcore.arena._evidence import Integers
+from ibcore.arena._openings import Dealer
 from ibcore_ext.mnk import tally
 from ibcore_ext.mnk.random_games import MOST_SQUARES, play_random
 from ibcore_ext.mnk.streams import split
-
-Integers = NDArray[np.int64]
 
 # A task's load is its number of games, weighted by their cost.
 _LEAST_LOAD = 256
@@ -43,6 +42,17 @@ class Blocks(NamedTuple):
         """Return some of the blocks."""
         return Blocks(*(column[index] for column in self))  # type: ignore[arg-type]
 
+    def games(self) -> tuple[Integers, NDArray[np.uint64]]:
+        """Return each game's block, and its number in its pairing."""
+        block, within = _runs(self.stop - self.start)
+        return block, (self.start[block] + within).astype(np.uint64)
+
+
+def pairing_streams(names: Sequence[str], agents: Integers, seed: int) -> NDArray[np.uint64]:
+    """Return the stream of each row of `agents`: two places among `names`, in the names' order."""
+    keys = np.array([seeds.stream(seed, "agent", name) for name in names], np.uint64)
+    return split(keys[agents[:, 0]], keys[agents[:, 1]])
+
 
 class Played(NamedTuple):
     """The games of some blocks, end to end. Their moves are there only if they are to be stored."""
@@ -59,20 +69,17 @@ class Player:
     """Plays tasks. It holds all that they share, and so travels to a worker once."""
 
     def __init__(
-        self,
-        game: Game,
-        pool: Mapping[str, Agent],
-        openings: Openings,
-        seed: int,
-        device: str,
-        keeps_moves: bool,
+        self, dealer: Dealer, pool: Mapping[str, Agent], device: str, keeps_moves: bool
     ) -> None:
-        self._game, self._device, self._keeps_moves = game, device, keeps_moves
-        self._names, self._agents = list(pool), list(pool.values())
-        self._dealer = Dealer(game, openings, seed)
+        self._dealer = dealer
+        self._game = dealer.game
+        self._device = device
+        self._keeps_moves = keeps_moves
+        self._names = list(pool)
+        self._agents = list(pool.values())
         self._playouts = np.array([agent.playouts for agent in self._agents])
         # Two random players need no game loop, on an empty board that suits the vector kernel.
-        is_plain = not openings and game.squares <= MOST_SQUARES
+        is_plain = not dealer.openings and self._game.squares <= MOST_SQUARES
         self._is_random = np.array([is_plain and type(a) is RandomAgent for a in self._agents])
 
     def tasks(self, blocks: Blocks) -> Iterator[Blocks]:
@@ -120,8 +127,8 @@ class Player:
         return played._replace(lengths=lengths, moves=packed) if self._keeps_moves else played
 
     def _play_out(self, blocks: Blocks) -> tuple[NDArray[np.int8], NDArray[np.int16], int]:
-        block, within = _runs(blocks.stop - blocks.start)
-        numbers, pairings = (blocks.start[block] + within).astype(np.uint64), blocks.stream[block]
+        block, numbers = blocks.games()
+        pairings = blocks.stream[block]
         present, local = np.unique(blocks.agents, return_inverse=True)
         seats = np.stack([local, local[:, ::-1]], axis=1)[block, numbers % 2]
         with uncounted():

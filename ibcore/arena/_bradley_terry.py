@@ -16,9 +16,8 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
+from ibcore.arena._evidence import Floats
 from ibcore_ext.ratings.likelihood import derivatives, listed
-
-Floats = NDArray[np.float64]
 
 ELO = 400 / math.log(10)
 """Elo points in a unit of log odds."""
@@ -43,6 +42,12 @@ class Pairs(NamedTuple):
         """Return the (seats, pairs) expected scores, from the strengths and then the advantage."""
         leads = parameters[self.first] - parameters[self.second]
         return expit(leads + self.signs[:, None] * parameters[-1])
+
+    def degrees(self, is_counted: NDArray[np.bool_] | slice = slice(None)) -> NDArray:
+        """Return (pairs,): how many of the counted pairs its busier agent is in, and at least 1."""
+        ends = np.concatenate([self.first[is_counted], self.second[is_counted]])
+        counts = np.bincount(ends, minlength=self.size).clip(1)
+        return np.maximum(counts[self.first], counts[self.second])
 
     def components(self, forward: Any, backward: Any) -> NDArray:
         """Label the strongly connected components, given which pairs link in each direction."""
@@ -138,8 +143,5 @@ def _with_virtual_draws(pairs: Pairs) -> Pairs:
     if not group.any():
         return pairs
     is_across = group[pairs.first] != group[pairs.second]
-    ends = np.concatenate([pairs.first[is_across], pairs.second[is_across]])
-    degree = np.bincount(ends, minlength=pairs.size).clip(1)
-    virtual = is_across / np.maximum(degree[pairs.first], degree[pairs.second])
-    virtual = virtual * pairs.games / pairs.games.sum(axis=0)
+    virtual = is_across / pairs.degrees(is_across) * pairs.games / pairs.games.sum(axis=0)
     return pairs._replace(games=pairs.games + virtual, points=pairs.points + virtual / 2)

@@ -11,8 +11,8 @@ from ibcore._core import checks
 from ibcore._core.files import FilePath
 from ibcore._core.progress import Progress
 from ibcore.agents import Agent
-from ibcore.arena._blocks import Integers
-from ibcore.arena._engine import MAX_GAMES, check_pool, running
+from ibcore.arena._engine import MAX_GAMES, check_pool, opened
+from ibcore.arena._evidence import Integers
 from ibcore.arena._openings import OpeningsLike
 from ibcore.arena._result import Result
 from ibcore.arena._tally import all_pairs
@@ -26,7 +26,7 @@ def round_robin(
     agents: Mapping[str, Agent],
     *,
     games: int = 1000,
-    openings: OpeningsLike = None,
+    openings: OpeningsLike = "random",
     seed: int = 0,
     store: FilePath | None = None,
     device: str = "cpu",
@@ -37,16 +37,13 @@ def round_robin(
     """Play `games` games between every two agents.
 
     Each has the first seat in half of them; an odd game out goes to the name that sorts first.
-    `openings` is None for the empty board, "random", a number of random moves, or lists of moves.
+    `openings` is "random", a number of random moves, lists of moves, or None for the empty board.
     `store` is a file that keeps the games, so that none is played twice.
     """
     check_pool(game, agents)
     games, pairs = _checked_games(games, math.comb(len(agents), 2)), all_pairs(len(agents))
-    with running(
-        game, agents, pairs, openings, seed, store, device, threads, executor, progress
-    ) as engine:
-        engine.play(games)
-        return engine.result()
+    with opened(game, openings, seed, store, device, threads, executor, progress) as venue:
+        return venue.play(agents, pairs, games)
 
 
 def gauntlet(
@@ -55,7 +52,7 @@ def gauntlet(
     opponents: Mapping[str, Agent],
     *,
     games: int = 1000,
-    openings: OpeningsLike = None,
+    openings: OpeningsLike = "random",
     seed: int = 0,
     store: FilePath | None = None,
     device: str = "cpu",
@@ -66,11 +63,8 @@ def gauntlet(
     """Play `games` games between each challenger and each opponent, as in `round_robin`."""
     pool, pairs = two_sides(game, challengers, opponents)
     games = _checked_games(games, len(pairs))
-    with running(
-        game, pool, pairs, openings, seed, store, device, threads, executor, progress
-    ) as engine:
-        engine.play(games)
-        return engine.result()
+    with opened(game, openings, seed, store, device, threads, executor, progress) as venue:
+        return venue.play(pool, pairs, games)
 
 
 def _checked_games(games: int, pairs: int) -> int:

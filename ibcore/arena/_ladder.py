@@ -1,7 +1,7 @@
 """Mutants of known strength."""
 
-import warnings
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING
@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore import agents
-from ibcore._core import checks, seeds
+from ibcore._core import checks, notices, seeds
+from ibcore._core.files import FilePath
 from ibcore._core.progress import Progress
-from ibcore._core.runner import Runner
-from ibcore.arena._engine import MAX_GAMES, play_pairs
+from ibcore.arena._engine import MAX_GAMES, Venue, opened
 from ibcore.arena._ladder_search import LadderSearch
-from ibcore.arena._ratings import rating_model
+from ibcore.arena._openings import OpeningsLike
 from ibcore.arena._result import Result
 from ibcore.arena._tally import all_pairs
 
@@ -27,7 +27,11 @@ EVEN = 0.25
 """How far a gap may be from the mean gap, and that from the one asked for, as a share."""
 
 _USUAL_GAP, _USUAL_SPAN = 110, 550
-_ATTEMPTS, _ROUNDS = 4, 15
+_LEAST_USUAL_GAP = 40  # the default games cannot confirm a smaller one
+_SPAN_TO_RANDOM = 0.85  # noise seldom makes an agent worse than random play, so stay above that
+_SPAN_GAMES = 600
+_ATTEMPTS = 4
+_ROUNDS = 25
 _AIM = 0.16  # the search's own tolerance, which leaves room for the noise of the confirmation
 
 
@@ -39,32 +43,34 @@ class MutantLadder:
     result: Result
     gap: float
     """The gap in Elo that was aimed for."""
-
-    def _gaps(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Return each step down and its standard error."""
-        model = rating_model(self.result.wins, self.result.draws)
-        ratings, covariance = model.elo(), model.covariance
-        steps = -np.diff(np.eye(len(ratings)), axis=0)
-        return steps @ ratings, np.sqrt(np.diag(steps @ covariance @ steps.T))
+    empty_board: Result
+    """Fresh games from the empty board, where a study's participants watch it."""
 
     @property
     def is_ordered(self) -> bool:
         """Whether each rung is above the next, with 95% confidence over all gaps and attempts."""
-        gaps, errors = self._gaps()
-        return bool((gaps > NormalDist().inv_cdf(1 - 0.05 / len(gaps) / _ATTEMPTS) * errors).all())
+        return not self.result.repetitive_pairs and _falls(self.result)
+
+    @property
+    def holds_from_empty_board(self) -> bool:
+        """Whether the ratings from the empty board fall in the same order, and the scores too."""
+        return _falls(self.empty_board) and bool((np.diff(self.empty_board.scores) < 0).all())
 
     @property
     def confirmed(self) -> bool:
-        """Whether it is ordered, and its gaps are even and as large as was asked, within 25%."""
-        gaps = self._gaps()[0]
+        """Whether both orders hold, and its gaps are even and as large as was asked, within 25%."""
+        gaps, _ = _gaps(self.result)
         is_even = np.abs(gaps - gaps.mean()).max() <= EVEN * gaps.mean()
-        return bool(self.is_ordered and is_even and abs(gaps.mean() - self.gap) <= EVEN * self.gap)
+        is_as_asked = abs(gaps.mean() - self.gap) <= EVEN * self.gap
+        return bool(self.is_ordered and self.holds_from_empty_board and is_even and is_as_asked)
 
     def to_frame(self) -> "pd.DataFrame":
-        """Return each agent's mutation, rating, and gap below the one above, with 95% intervals."""
+        """Return each agent's mutation, ratings, and gap below the one above with its interval."""
         import pandas as pd
 
-        gaps, errors = (np.append(np.nan, column) for column in self._gaps())
+        gaps, errors = (np.append(np.nan, column) for column in _gaps(self.result))
+        if self.result.repetitive_pairs:
+            errors[:] = np.nan
         mutations = [{}, *(agent.lineage[-1] for agent in list(self.agents.values())[1:])]
         table = pd.DataFrame(mutations, pd.Index(self.result.names, name="agent"), ["layer", "sd"])
         return table.rename(columns={"sd": "relative_sd"}).assign(
@@ -72,19 +78,29 @@ class MutantLadder:
             gap=gaps,
             gap_low=gaps - 1.96 * errors,
             gap_high=gaps + 1.96 * errors,
+            empty_board_elo=self.empty_board.rating_model().elo(anchor=self.result.names[0]),
         )
 
     def verdict(self) -> str:
         """Say in a sentence what the fresh games showed."""
-        games = f"{self.result.games:,} fresh games"
+        games = f"{self.result.games:,} fresh games from {self.result.openings}"
         if self.confirmed:
-            return f"The order and the spacing are confirmed by {games}."
-        if self.is_ordered:
-            return f"The order is confirmed by {games}, but not gaps of {self.gap:g} Elo."
-        return f"The order is not confirmed by {games}: try fewer agents or another gap."
+            also = ", and the order holds from the empty board" if self.result.openings else ""
+            return f"The order and the spacing are confirmed by {games}{also}."
+        if self.result.repetitive_pairs:
+            return f"The order is not confirmed, since {games} only repeat a few: add openings."
+        if not self.is_ordered:
+            return f"The order is not confirmed by {games}: try fewer agents or another gap."
+        if not self.holds_from_empty_board:
+            return (
+                f"The order holds in {games}, but is not confirmed from the empty board: "
+                "try another seed, or fewer agents."
+            )
+        return f"The order is confirmed by {games}, but not gaps of {self.gap:g} Elo."
 
     def __repr__(self) -> str:
-        return f"{self.to_frame().round(2)}\n{self.verdict()}"
+        table = self.to_frame().round(2).to_string()
+        return "\n".join([table, *self.result.remarks(), self.verdict()])
 
 
 def mutant_ladder(
@@ -94,41 +110,66 @@ def mutant_ladder(
     gap: float | None = None,
     layers: Iterable[str] | None = None,
     games: int = 2000,
+    openings: OpeningsLike = "random",
     seed: int = 0,
+    store: FilePath | None = None,
     device: str = "cpu",
     threads: int | None = None,
+    executor: Executor | None = None,
     progress: Progress = False,
 ) -> MutantLadder:
     """Return `n` agents, the base and its noise mutants, each `gap` Elo below the one before.
 
-    The default gap is 110, or less if the ladder would span more than 550. Strength is the
-    Bradley-Terry rating in the ladder's own round robin from the empty board. Each mutant's
-    direction of noise is fixed and its scale searched; then `games` fresh games a pair test the
-    result. If four attempts fail, the last is returned with a warning and `confirmed` false.
+    Strength is the Bradley-Terry rating in the ladder's own round robin from the `openings`, and
+    the order must also hold from the empty board. The default gap is 110, or less if the ladder
+    would span more than 550 or come close to random play. Each mutant's direction of noise is fixed
+    and its scale searched; then `games` fresh games a pair, from each start, test the result. If
+    four attempts fail, the last is returned with a warning and `confirmed` false. The options from
+    `openings` on are those of `round_robin`.
     """
     if not isinstance(base, agents.WeightedAgent):
         raise TypeError(f"base must be an agent with weights to mutate, not {base!r}")
-    n, games = checks.integer("n", n, 2, MAX_RUNGS), checks.integer("games", games, 2, MAX_GAMES)
-    gap = (
-        min(_USUAL_GAP, _USUAL_SPAN / (n - 1)) if gap is None else checks.real("gap", gap, 1, 1000)
-    )
+    n = checks.integer("n", n, 2, MAX_RUNGS)
+    games = checks.integer("games", games, 2, MAX_GAMES)
+    if gap is not None:
+        gap = checks.real("gap", gap, 1, 1000)
     if not (layers := list(agents.hidden_layers(base) if layers is None else layers)):
         raise ValueError("layers must name at least one layer to mutate")
-    pairs, device = all_pairs(n), checks.device(device)
-    with Runner(threads, progress=progress, label="Games") as runner:
-        search = LadderSearch(base, n, gap, layers, seed, device, runner)
+    names = ["base", *(f"mutant-{place}" for place in range(1, n))]
+    pairs = all_pairs(n)
+    with opened(base.game, openings, seed, store, device, threads, executor, progress) as venue:
+        gap = gap or _usual_gap(base, n, venue)
+        search = LadderSearch(base, n, gap, layers, venue)
         for attempt in range(_ATTEMPTS):
             for _ in range(_ROUNDS):
                 if not search.improve(_AIM):
                     break
-            names = ["base", *(f"mutant-{place}" for place in range(1, n))]
             pool = dict(zip(names, map(search.agent, search.rungs), strict=True))
-            fresh = int(seeds.stream(seed, "confirm", attempt))
-            ladder = MutantLadder(
-                pool, play_pairs(base.game, pool, pairs, games, fresh, device, runner), gap
-            )
+            fresh = venue.with_seed(int(seeds.stream(seed, "confirm", attempt)))
+            empty_board = fresh.from_empty_board().play(pool, pairs, games)
+            result = fresh.play(pool, pairs, games) if fresh.tournament.openings else empty_board
+            ladder = MutantLadder(pool, result, gap, empty_board)
             if ladder.confirmed:
                 return ladder
-            search.record(search.rungs, ladder.result.points, pairs)
-    warnings.warn(ladder.verdict(), stacklevel=2)
+            search.record(result, empty_board)
+    notices.warn(ladder.verdict())
     return ladder
+
+
+def _usual_gap(base: agents.WeightedAgent, count: int, venue: Venue) -> float:
+    pool = {"base": base, "random": agents.RandomAgent()}
+    lead = venue.play(pool, all_pairs(2), _SPAN_GAMES).rating_model().elo(anchor="random")[0]
+    reachable = max(_SPAN_TO_RANDOM * lead / (count - 1), _LEAST_USUAL_GAP)
+    return float(round(min(_USUAL_GAP, _USUAL_SPAN / (count - 1), reachable)))
+
+
+def _gaps(result: Result) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return each step down and its standard error."""
+    model = result.rating_model()
+    steps = -np.diff(np.eye(len(result.names)), axis=0)
+    return steps @ model.elo(), np.sqrt(np.diag(steps @ model.covariance @ steps.T))
+
+
+def _falls(result: Result) -> bool:
+    gaps, errors = _gaps(result)
+    return bool((gaps > NormalDist().inv_cdf(1 - 0.05 / len(gaps) / _ATTEMPTS) * errors).all())

@@ -1,145 +1,134 @@
-"""The tables of a tournament store, and reading and writing blocks of games.
+"""Reads and writes the blocks of games in a tournament store.
 
 A pairing's blocks always cover its games from 0, with no gap and no overlap.
 """
 
-import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Self
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ibcore.agents import Agent, AgentError
+from ibcore._core import notices
 from ibcore.arena._blocks import Blocks, Played
-from ibcore.arena._openings import Openings
-from ibcore.io.sqlite import Format, transaction
-from ibcore.mnk import Game
+from ibcore.arena._schema import Block, Entrant, Tournament, square_type
+from ibcore.io.sqlite import transaction
 
-FORMAT = Format(
-    "tournament store",
-    application_id=int.from_bytes(b"ibTS"),
-    version=1,
-    schema="""
-    CREATE TABLE tournaments (
-        id INTEGER PRIMARY KEY, game TEXT, openings TEXT, seed TEXT, device TEXT, used INTEGER,
-        UNIQUE (game, openings, seed, device)
-    );
-    CREATE TABLE entrants (
-        id INTEGER PRIMARY KEY, tournament INTEGER REFERENCES tournaments, name TEXT,
-        fingerprint TEXT, used INTEGER,
-        UNIQUE (tournament, name, fingerprint)
-    );
-    CREATE TABLE blocks (
-        first INTEGER REFERENCES entrants, second INTEGER REFERENCES entrants,
-        start INTEGER, stop INTEGER, winners BLOB, keys BLOB, lengths BLOB, moves BLOB,
-        PRIMARY KEY (first, second, stop)
-    )
-    """,
-)
 _GAMES_A_READ = 2**18
+_KEY_BYTES = 8
+
+Pairing = tuple[Entrant, Entrant]
+"""The name that sorts first comes first."""
 
 
-def square_type(game: Game) -> np.dtype:
-    """Return how a stored move, or the length of a game, is written."""
-    return np.dtype("<u1" if game.squares < 256 else "<u2")
+class _Piece(NamedTuple):
+    """The part of a stored block that lies in one of the blocks wanted."""
+
+    wanted: int
+    start: int
+    stop: int
+    winners: bytes
+    keys: bytes
 
 
 class Ledger:
-    """The stored games of some entrants. `entrants[i]` is the row of place i in a pool."""
+    """The stored games of one tournament.
 
-    def __init__(self, database: sqlite3.Connection, game: Game, entrants: Sequence[int]) -> None:
-        self._database, self._entrants = database, np.array(entrants)
-        self._square_type = square_type(game)
+    A damaged block is an error, unless the ledger `mends`: then it is dropped with the pairing's
+    later ones, for the caller to play again.
+    """
 
-    @classmethod
-    def enter(
-        cls,
-        database: sqlite3.Connection,
-        game: Game,
-        openings: Openings,
-        seed: int,
-        device: str,
-        pool: Mapping[str, Agent],
-    ) -> Self:
-        """Find or add the tournament with these settings, and the pool's entrants in it."""
-        fingerprints = {name: _fingerprint(name, agent) for name, agent in pool.items()}
-        settings = str(game), json.dumps(openings.book or openings.plies), str(seed)
-        with transaction(database):
-            ((used,),) = database.execute("SELECT 1 + IFNULL(MAX(used), 0) FROM tournaments")
-            upsert = "ON CONFLICT DO UPDATE SET used = excluded.used RETURNING id"
-            ((tournament,),) = database.execute(
-                f"INSERT INTO tournaments VALUES (NULL, ?, ?, ?, ?, ?) {upsert}",
-                (*settings, device.partition(":")[0], used),
-            )
-            insert = f"INSERT INTO entrants VALUES (NULL, ?, ?, ?, ?) {upsert}"
-            entrants = [
-                database.execute(insert, (tournament, *identity, used)).fetchall()[0][0]
-                for identity in fingerprints.items()
-            ]
-        return cls(database, game, entrants)
+    def __init__(self, database: sqlite3.Connection, tournament: Tournament, mends: bool) -> None:
+        self.database = database
+        self.tournament = tournament
+        self._mends = mends
+        self._checksum = zlib.crc32("\n".join(tournament.as_row()).encode())
 
-    def read(self, wanted: Blocks) -> Iterator[Played]:
-        """Yield what is stored of these blocks, without the moves."""
-        found: list[tuple[int, int, int, bytes, bytes]] = []
+    def block_with(self, pairing: Pairing, number: int) -> Block | None:
+        """Return the block that has this game, if there is one."""
+        first, second = pairing
+        later = "FROM blocks WHERE first = ? AND second = ? AND stop > ?"
+        values = first.id, second.id, number
+        row = self.database.execute(f"SELECT * {later} ORDER BY stop LIMIT 1", values).fetchone()
+        if row is None:
+            return None
+        block = Block(*row[2:])
+        is_intact = block.is_intact(self.tournament.game, self._checksum_of(pairing))
+        if is_intact and block.start <= number < block.stop:
+            return block
+        fault = f"the stored games of {first.name!r} and {second.name!r} are damaged"
+        if not self._mends:
+            raise sqlite3.DatabaseError(f"{fault}: run their tournament again, which mends them")
+        self.database.execute(f"DELETE {later}", values)
+        notices.warn(f"From game {number:,} on, {fault}, so they are played again.")
+        return None
+
+    def read(self, entrants: list[Entrant], wanted: Blocks) -> Iterator[Played]:
+        """Yield what is stored of these blocks, without the moves. `entrants` are by place."""
+        pieces: list[_Piece] = []
         games = 0
-        for block, (pairing, start, stop) in enumerate(self._rows(wanted)):
-            while start < stop and (row := self._block_with(pairing, start)):
-                first, last, winners, keys = row
-                low, high = start - first, min(stop, last) - first
-                found.append(
-                    (block, start, first + high, winners[low:high], keys[8 * low : 8 * high])
-                )
-                start, games = first + high, games + high - low
+        for index, (pairing, start, stop) in enumerate(_rows(entrants, wanted)):
+            while start < stop and (block := self.block_with(pairing, start)):
+                end = min(stop, block.stop)
+                low, high = start - block.start, end - block.start
+                keys = block.keys[_KEY_BYTES * low : _KEY_BYTES * high]
+                pieces.append(_Piece(index, start, end, block.winners[low:high], keys))
+                games += end - start
+                start = end
                 if games >= _GAMES_A_READ:
-                    yield _joined(wanted, found)
-                    found, games = [], 0
-        if found:
-            yield _joined(wanted, found)
+                    yield _joined(wanted, pieces)
+                    pieces.clear()
+                    games = 0
+        if pieces:
+            yield _joined(wanted, pieces)
 
-    def write(self, played: Played) -> None:
+    def write(self, entrants: list[Entrant], played: Played) -> None:
         """Commit a task's games, but for any that another writer has stored meanwhile."""
         assert played.lengths is not None
         assert played.moves is not None
-        lengths, moves = (part.astype(self._square_type) for part in (played.lengths, played.moves))
-        keys, offsets = played.keys.astype("<u8"), np.append(0, lengths.cumsum(dtype=np.int64))
+        lengths = played.lengths.astype(square_type(self.tournament.game))
+        moves = played.moves.astype(lengths.dtype)
+        keys = played.keys.astype("<u8")
+        offsets = np.append(0, lengths.cumsum(dtype=np.int64))
         high = 0
-        with transaction(self._database):
-            for pairing, start, stop in self._rows(played.blocks):
-                ((stored,),) = self._database.execute(
-                    "SELECT IFNULL(MAX(stop), 0) FROM blocks WHERE first = ? AND second = ?",
-                    pairing,
+        with transaction(self.database):
+            for pairing, start, stop in _rows(entrants, played.blocks):
+                ids = [entrant.id for entrant in pairing]
+                ((stored,),) = self.database.execute(
+                    "SELECT IFNULL(MAX(stop), 0) FROM blocks WHERE first = ? AND second = ?", ids
                 )
                 high += stop - start
                 if start <= stored < stop:
                     low = high - (stop - stored)
-                    parts = (part[low:high].data for part in (played.winners, keys, lengths))
-                    self._database.execute(
-                        "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                        (*pairing, stored, stop, *parts, moves[offsets[low] : offsets[high]].data),
+                    block = Block(
+                        start=stored,
+                        stop=stop,
+                        winners=played.winners[low:high].tobytes(),
+                        keys=keys[low:high].tobytes(),
+                        lengths=lengths[low:high].tobytes(),
+                        moves=moves[offsets[low] : offsets[high]].tobytes(),
+                    )
+                    block = block._replace(checksum=block.digest(self._checksum_of(pairing)))
+                    self.database.execute(
+                        "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*ids, *block)
                     )
 
-    def _rows(self, blocks: Blocks) -> Iterator[tuple[list[int], int, int]]:
-        columns = self._entrants[blocks.agents], blocks.start, blocks.stop
-        return zip(*(column.tolist() for column in columns), strict=True)
-
-    def _block_with(self, pairing: list[int], number: int) -> tuple[int, int, bytes, bytes] | None:
-        return self._database.execute(
-            "SELECT start, stop, winners, keys FROM blocks "
-            "WHERE first = ? AND second = ? AND stop > ? ORDER BY stop LIMIT 1",
-            (*pairing, number),
-        ).fetchone()
+    def _checksum_of(self, pairing: Pairing) -> int:
+        first, second = pairing
+        return zlib.crc32(f"{first.name}\n{second.name}".encode(), self._checksum)
 
 
-def _joined(wanted: Blocks, found: list[tuple[int, int, int, bytes, bytes]]) -> Played:
-    block, start, stop, winners, keys = zip(*found, strict=True)
+def _rows(entrants: list[Entrant], blocks: Blocks) -> Iterator[tuple[Pairing, int, int]]:
+    columns = blocks.agents.tolist(), blocks.start.tolist(), blocks.stop.tolist()
+    for (first, second), start, stop in zip(*columns, strict=True):
+        yield (entrants[first], entrants[second]), start, stop
+
+
+def _joined(wanted: Blocks, pieces: list[_Piece]) -> Played:
+    index, start, stop, winners, keys = zip(*pieces, strict=True)
     return Played(
-        wanted.take(np.array(block))._replace(start=np.array(start), stop=np.array(stop)),
+        wanted.take(np.array(index))._replace(start=np.array(start), stop=np.array(stop)),
         np.frombuffer(bytearray().join(winners), np.int8),
         np.frombuffer(bytearray().join(keys), "<u8"),
     )
-
-
-def _fingerprint(name: str, agent: Agent) -> str:
-    with AgentError.blaming(f"the agent {name!r}"):
-        return agent.fingerprint

@@ -12,7 +12,7 @@ from ibcore._core import checks
 from ibcore._core.files import FilePath
 from ibcore._core.progress import Progress
 from ibcore.agents import Agent
-from ibcore.arena._engine import MAX_GAMES, check_two, running
+from ibcore.arena._engine import MAX_GAMES, Engine, check_two, opened
 from ibcore.arena._fixed import two_sides
 from ibcore.arena._openings import OpeningsLike
 from ibcore.arena._result import Result
@@ -36,10 +36,11 @@ class Match:
     """The evidence for H1 over H0, against each opponent."""
     bounds: tuple[float, float]
     """The log ratios at which H0, and H1, is accepted."""
+    _is_spent: NDArray[np.bool_]
 
     @property
     def decisions(self) -> list[str]:
-        """Against each opponent: "H0", "H1", or "undecided" if the games ran out first."""
+        """Against each opponent: "H0", "H1", or "undecided" if games or openings ran out first."""
         lower, upper = self.bounds
         return [
             "H0" if r <= lower else "H1" if r >= upper else "undecided" for r in self.log_ratios
@@ -49,6 +50,22 @@ class Match:
     def decision(self) -> str:
         """Overall: "H0" if against any opponent, "H1" if against all, or else "undecided"."""
         return min(self.decisions, key=["H0", "undecided", "H1"].index)
+
+    @property
+    def needs_openings(self) -> bool:
+        """Whether it is undecided, and more games from these openings would not change that."""
+        is_open = np.array(self.decisions) == "undecided"
+        return self.decision == "undecided" and bool((is_open & self._is_spent).any())
+
+    def verdict(self) -> str:
+        """Say what was decided, or else what a decision needs."""
+        name, (null, alternative) = self.result.names[0], self.hypotheses
+        meanings = {
+            "H1": f"{name} leads by more than {null:g} Elo",
+            "H0": f"{name} leads by less than {alternative:g} Elo, if at all",
+            "undecided": "add openings" if self.needs_openings else "allow more games",
+        }
+        return f"{self.decision}: {meanings[self.decision]}."
 
     def to_frame(self) -> "pd.DataFrame":
         """Return, by opponent, the counts, the first agent's lead in Elo and the decision.
@@ -68,10 +85,12 @@ class Match:
 
     def __repr__(self) -> str:
         null, other = self.hypotheses
-        return (
-            f"<{self.decision}: {self.result.names[0]} leads by {null:g} Elo (H0) or "
-            f"{other:g} (H1); {self.result.describe()}>\n{self.to_frame().round(1)}"
+        title = (
+            f"<{self.result.names[0]} leads by {null:g} Elo (H0) or {other:g} (H1); "
+            f"{self.result.describe()}>"
         )
+        table = str(self.to_frame().round(1))
+        return "\n".join([title, table, *self.result.remarks(), self.verdict()])
 
 
 def match(
@@ -145,6 +164,8 @@ def _run(
 ) -> Match:
     most = checks.integer("max_games", max_games, 2, MAX_GAMES) // 2
     pairs = np.array([(0, other) for other in range(1, len(pool))])
-    with running(game, pool, pairs, *options) as engine:
-        ratios = test.run(engine.play_couples, len(pairs), most)
-        return Match(engine.result(), (test.elo0, test.elo1), checks.frozen(ratios), test.bounds)
+    with opened(game, *options) as venue:
+        engine = Engine(venue, pool, pairs)
+        ratios, is_spent = test.run(engine.play_couples, len(pairs), most)
+        hypotheses = test.elo0, test.elo1
+        return Match(engine.result(), hypotheses, checks.frozen(ratios), test.bounds, is_spent)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csgraph
 from scipy.special import chdtrc, ndtri
 
-from ibcore.arena._bradley_terry import Floats, Pairs
+from ibcore.arena._bradley_terry import Pairs
+from ibcore.arena._evidence import Floats
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,15 +1,17 @@
 """What noise in each layer costs an agent."""
 
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ibcore import agents
 from ibcore._core import checks, seeds
+from ibcore._core.files import FilePath
 from ibcore._core.progress import Progress
-from ibcore._core.runner import Runner
-from ibcore.arena._engine import MAX_GAMES, play_pairs
+from ibcore.arena._engine import MAX_GAMES, opened
+from ibcore.arena._openings import OpeningsLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,14 +25,18 @@ def mutation_costs(
     relative: bool = False,
     repeats: int = 5,
     games: int = 200,
+    openings: OpeningsLike = "random",
     seed: int = 0,
+    store: FilePath | None = None,
     device: str = "cpu",
     threads: int | None = None,
+    executor: Executor | None = None,
     progress: Progress = False,
 ) -> "pd.DataFrame":
     """Return the `score` against the base of a mutant for each `layer`, `sd` and `repeat`.
 
     Each repeat has its own noise, so their spread shows how little layer and SD fix strength.
+    The options from `openings` on are those of `round_robin`.
     """
     import pandas as pd
 
@@ -40,7 +46,7 @@ def mutation_costs(
     if not (layers and sds):
         raise ValueError("layers and sds must each hold at least one value")
     rows = []
-    with Runner(threads, progress=progress, label="Games") as runner:
+    with opened(base.game, openings, seed, store, device, threads, executor, progress) as venue:
         for layer in layers:
             cells = [(sd, repeat) for sd in sds for repeat in range(repeats)]
             pool = {"base": base} | {
@@ -54,9 +60,6 @@ def mutation_costs(
                 for place, (sd, repeat) in enumerate(cells)
             }
             pairs = np.array([(0, place) for place in range(1, len(pool))])
-            scores = (
-                play_pairs(base.game, pool, pairs, games, seed, device, runner).points[1:, 0]
-                / games
-            )
+            scores = venue.play(pool, pairs, games).points[1:, 0] / games
             rows += [(layer, *cell, score) for cell, score in zip(cells, scores, strict=True)]
     return pd.DataFrame(rows, columns=["layer", "sd", "repeat", "score"])

@@ -1,5 +1,6 @@
 """Where games start."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -63,24 +64,51 @@ def checked(game: Game, openings: OpeningsLike | Openings) -> Openings:
     return Openings(book=tuple(tuple(map(int, moves)) for moves in openings))
 
 
+def describes(game: Game, given: OpeningsLike, openings: Openings) -> bool:
+    """Say whether a user's `openings=` means these. Those that do not suit the game do not."""
+    try:
+        return checked(game, given) == openings
+    except ValueError:
+        return False
+
+
 class Dealer:
     """Gives each couple of games its opening. A pairing uses all of a book before any repeats."""
 
     def __init__(self, game: Game, openings: Openings, seed: int) -> None:
-        self._game, self._plies, book = game, openings.plies, openings.book or ((),)
+        self.game = game
+        self.openings = openings
+        self.seed = seed
+        self._plies = openings.plies
+        book = openings.book or ((),)
         book = tuple(book[at] for at in seeds.generator(seed, "book").permutation(len(book)))
         self._starts = as_positions([game.position(moves) for moves in book])
         self._moves = np.full((len(book), max(map(len, book))), -1, np.int16)
         for row, moves in zip(self._moves, book, strict=True):
             row[: len(moves)] = moves
 
+    @functools.cached_property
+    def positions(self) -> NDArray[np.intp]:
+        """For each line of the book, a number that is equal where lines lead to one position."""
+        stones = self._starts.stones.reshape(len(self._starts), -1)
+        return np.unique(stones, axis=0, return_inverse=True)[1]
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether every game starts from one position."""
+        return not self._plies and not self.positions.any()
+
+    def lines(self, pairings: NDArray[np.uint64], couples: NDArray[np.uint64]) -> NDArray:
+        """Return the line of the book that these couples of these pairings' streams play."""
+        size = np.uint64(len(self._moves))
+        return (pairings % size + couples) % size
+
     def deal(
         self, pairings: NDArray[np.uint64], couples: NDArray[np.uint64]
     ) -> tuple[Positions, NDArray[np.int16]]:
         """Return the positions for these couples of these pairings' streams, and their moves."""
         if not self._plies:
-            size = np.uint64(len(self._moves))
-            chosen = (pairings % size + couples) % size
+            chosen = self.lines(pairings, couples)
             return self._starts[chosen], self._moves[chosen]
         streams = split(pairings, couples + np.uint64(_OPENING_STREAM))
         starts = self._starts[np.zeros(len(streams), np.intp)]

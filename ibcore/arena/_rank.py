@@ -12,7 +12,7 @@ from ibcore._core.files import FilePath
 from ibcore._core.progress import Progress
 from ibcore.agents import Agent
 from ibcore.arena import _doubt
-from ibcore.arena._engine import MAX_GAMES, check_pool, running
+from ibcore.arena._engine import MAX_GAMES, Engine, check_pool, opened
 from ibcore.arena._openings import OpeningsLike
 from ibcore.arena._result import Result
 from ibcore.arena._tally import all_pairs
@@ -30,6 +30,8 @@ class Ranking:
     above: NDArray[np.bool_]
     """`above[i, j]`: i is shown to be above j. With the `confidence`, all of these are right."""
     confidence: float
+    needs_openings: bool = False
+    """Whether some ties are left that more games from these openings would not break."""
 
     @property
     def order(self) -> list[str]:
@@ -74,7 +76,10 @@ class Ranking:
             else f"near neighbours among the {len(tie):,} from {tie[0]} to {tie[-1]}"
             for tie in self.ties
         )
-        return f"{claim}, but for these ties: {ties}." if ties else f"{claim}."
+        if not ties:
+            return f"{claim}."
+        advice = " They are undecided: add openings." if self.needs_openings else ""
+        return f"{claim}, but for these ties: {ties}.{advice}"
 
     def __repr__(self) -> str:
         return f"{self.result!r}\n{self.verdict()}"
@@ -97,14 +102,14 @@ def rank(
     """Order agents by expected score against the pool, playing where the order is in doubt.
 
     It stops when the whole order holds with the `confidence`, or after `max_games` in all: by
-    default 20,000 for each agent. The other options are those of `round_robin`.
+    default 20,000 for each agent. It also stops when the openings have no more to tell. The other
+    options are those of `round_robin`.
     """
     check_pool(game, agents)
     confidence, pairs = checks.real("confidence", confidence, 0.5, 1 - 1e-9), all_pairs(len(agents))
     budget = GAMES_AN_AGENT * len(agents) if max_games is None else max_games
     budget = checks.integer("max_games", budget, 2 * len(pairs), MAX_GAMES)
-    with running(
-        game, agents, pairs, openings, seed, store, device, threads, executor, progress
-    ) as engine:
-        above = _doubt.settle(engine.play_couples, pairs, confidence, budget // 2)
-        return Ranking(engine.result(), checks.frozen(above), confidence)
+    with opened(game, openings, seed, store, device, threads, executor, progress) as venue:
+        engine = Engine(venue, agents, pairs)
+        above, needs_openings = _doubt.settle(engine.play_couples, pairs, confidence, budget // 2)
+        return Ranking(engine.result(), checks.frozen(above), confidence, needs_openings)

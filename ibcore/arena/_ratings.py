@@ -1,25 +1,25 @@
 """Ratings on the Elo scale, how sure they are, and where they mislead."""
 
 import functools
-from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from ibcore._core import checks
-from ibcore.arena import _misfit
-from ibcore.arena._bradley_terry import ELO, Fit, Floats, Pairs, pairs_of
+from ibcore.arena import _book_errors, _misfit
+from ibcore.arena._bradley_terry import ELO, Fit, Pairs
+from ibcore.arena._evidence import Dependence, Floats
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_AGENTS = 5000
-MAX_COUNT = 10**12
 _Z = float(ndtri(0.975))
 _MOST_NAMED = 6
+_VIRTUAL_COUPLES = 1.5  # for each agent, won or lost whole: rare openings may not have come up yet
 
 
 class DisconnectedError(ValueError):
@@ -38,15 +38,18 @@ class RatingModel:
     """A fitted Bradley-Terry model. Make one with `result.rating_model()` or `rating_model`."""
 
     def __init__(
-        self, names: Sequence[str], pairs: Pairs, draws: Floats | None, shared: Floats | None = None
+        self, names: Sequence[str], pairs: Pairs, draws: Floats | None, dependence: Dependence
     ) -> None:
-        self.names, self._pairs, self._draws, self._shared = list(names), pairs, draws, shared
+        self.names = list(names)
+        self._pairs = pairs
+        self._draws = draws
+        self._dependence = dependence
         met = np.ones(len(pairs.first), bool)
         if (group := pairs.components(met, met)).any():
             members = (np.array(names, object)[group == label] for label in dict.fromkeys(group))
             raise DisconnectedError(
                 f"these groups never met, so they have no common scale: "
-                f"{_some([f'({_some(list(map(str, one)))})' for one in members])}. "
+                f"{some([f'({some(list(map(str, one)))})' for one in members])}. "
                 "Play games between them, or rate each group by itself"
             )
         self._fit = Fit(pairs)
@@ -57,14 +60,25 @@ class RatingModel:
         return strengths - self._origin(anchor) @ strengths
 
     def table(self, anchor: str | None = None) -> "pd.DataFrame":
-        """Return `elo`, and the `low` and `high` ends of its 95% interval, by name."""
+        """Return `elo`, and the `low` and `high` ends of its 95% interval, by name.
+
+        The ends are NaN for an agent with a pairing that only repeats a few games from one start.
+        """
         import pandas as pd
 
-        elo, origin, covariance = self.elo(anchor), self._origin(anchor), self.covariance
-        with_origin = covariance @ origin
-        reach = _Z * np.sqrt(np.abs(covariance.diagonal() - 2 * with_origin + origin @ with_origin))
-        columns = {"elo": elo, "low": elo - reach, "high": elo + reach}
-        return pd.DataFrame(columns, pd.Index(self.names, name="agent"))
+        origin = self._origin(anchor)
+        with_origin = self.covariance @ origin
+        variances = self.covariance.diagonal() - 2 * with_origin + origin @ with_origin
+        reach = _Z * np.sqrt(np.abs(variances))
+        reach[self._is_repetitive] = np.nan
+        if anchor is not None and self._is_repetitive[self.names.index(anchor)]:
+            reach[:] = np.nan
+        elo = self.elo(anchor)
+        cautious = self._cautious[:-1] - origin @ self._cautious[:-1]
+        low = np.minimum(elo, cautious) - reach
+        high = np.maximum(elo, cautious) + reach
+        index = pd.Index(self.names, name="agent")
+        return pd.DataFrame({"elo": elo, "low": low, "high": high}, index)
 
     @property
     def covariance(self) -> Floats:
@@ -76,21 +90,36 @@ class RatingModel:
         """What the first seat is worth, or None if the seats are not known."""
         if not self._pairs.signs.any():
             return None
-        elo, reach = ELO * self._fit.parameters[-1], _Z * np.sqrt(self._covariance[-1, -1])
-        return Estimate(float(elo), float(elo - reach), float(elo + reach))
+        elo = float(ELO * self._fit.parameters[-1])
+        cautious = float(self._cautious[-1])
+        reach = np.nan if self._is_repetitive.any() else _Z * float(self._covariance[-1, -1]) ** 0.5
+        return Estimate(elo, min(elo, cautious) - reach, max(elo, cautious) + reach)
 
     def above(self) -> "pd.DataFrame":
-        """Return the probability that each row's agent is stronger than each column's."""
+        """Return the probability that each row's agent is stronger than each column's.
+
+        It is NaN for an agent that has no interval.
+        """
         import pandas as pd
 
-        elo, own = self.elo(), self.covariance.diagonal()
+        elo = np.where(self._is_repetitive, np.nan, self._cautious[:-1])
+        own = self.covariance.diagonal()
         errors = np.sqrt(np.maximum(own[:, None] + own - 2 * self.covariance, 1e-30))
         return pd.DataFrame(ndtr((elo[:, None] - elo) / errors), self.names, self.names)
 
     def misfit(self) -> _misfit.Misfit:
         """Return how badly one number for each agent predicts the games, and where."""
-        dispersion = 1 if self._dispersions is None else self._dispersions[0]
-        return _misfit.measure(self.names, self._pairs, self._fit.parameters, dispersion)
+        pairs = self._pairs
+        dispersion: Floats | float = 1
+        if self._book_errors is not None:
+            dispersion = self._book_errors.dispersions
+        elif self._dispersions is not None:
+            dispersion = self._dispersions[0]
+        if (is_repetitive := self._dependence.is_repetitive) is not None:
+            # However long such a pairing goes on, it counts as one couple.
+            couples = pairs.games.sum(axis=0) / 2
+            dispersion = np.where(is_repetitive[pairs.first, pairs.second], couples, dispersion)
+        return _misfit.measure(self.names, pairs, self._fit.parameters, dispersion)
 
     def __repr__(self) -> str:
         return f"{self.table().round(1)}\n{self.misfit()}"
@@ -102,101 +131,67 @@ class RatingModel:
             raise ValueError(f"anchor must be one of the agents' names, not {anchor!r}")
         return np.eye(1, len(self.names), self.names.index(anchor))[0]
 
+    @property
+    def _is_repetitive(self) -> NDArray[np.bool_]:
+        """(agents,): whether any of its pairings only repeats a few games."""
+        if self._dependence.is_repetitive is None:
+            return np.zeros(len(self.names), bool)
+        return np.logical_or.reduce(self._dependence.is_repetitive)
+
+    @functools.cached_property
+    def _book_errors(self) -> _book_errors.BookErrors | None:
+        book = self._dependence.book
+        return None if book is None else _book_errors.estimate(self._pairs, book)
+
+    @property
+    def _cautious(self) -> Floats:
+        """The parameters in Elo that the errors belong to. Only from a book are they others."""
+        return ELO * (self._book_errors or self._fit).parameters
+
     @functools.cached_property
     def _covariance(self) -> Floats:
+        if self._book_errors is not None:
+            return checks.frozen(ELO**2 * self._book_errors.covariance)
         covariance = self._fit.covariance(self._dispersions)
         covariance *= ELO**2
         return checks.frozen(covariance)
 
     @functools.cached_property
     def _dispersions(self) -> Floats | None:
-        """Draws lower the variance of points, and an opening ties its two games together.
+        """Draws lower the variance of points, and a random opening ties its two games together.
 
         A pair's figure is shrunk towards that of all pairs, and that towards 1, by some four games.
         """
-        if self._draws is None and self._shared is None:
+        pairs, shared = self._pairs, self._dependence.shared
+        if self._draws is None and shared is None:
             return None
-        games, points = self._pairs.games, self._pairs.points
+        games, points = pairs.games, pairs.points
         binomial = points * (games - points) / np.where(games > 0, games, 1)
         # A seat with one game shows nothing of the variance.
         drawn = 0 if self._draws is None else self._draws * (games > 1) / 4
         binomial = (binomial * (games > 1)).sum(axis=0)
-        seen = binomial - np.sum(drawn, axis=0)
-        shared = 0 if self._shared is None else 2 * self._shared
-        variances = np.maximum([seen - shared, seen + shared], 0)
+        variances = np.tile(binomial - np.sum(drawn, axis=0), (2, 1))
+        if shared is not None:
+            between_seats = 2 * shared[pairs.first, pairs.second]
+            variances = np.maximum(variances + np.stack([-between_seats, between_seats]), 0)
+            variances += _VIRTUAL_COUPLES / pairs.degrees()
         overall = (variances.sum(axis=1, keepdims=True) + 1) / (binomial.sum() + 1)
         return (variances + overall) / (binomial + 1)
 
 
-def rating_model(
-    wins: Any, draws: ArrayLike | None = None, names: Sequence[str] | None = None
-) -> RatingModel:
-    """Fit ratings to counts: `wins[i, j]` is i's wins against j, and `draws` is symmetric.
-
-    `names` default to a DataFrame's index, or to 0, 1, 2 and so on.
-    """
-    if names is None and hasattr(wins, "columns"):
-        names = list(wins.index)
-    points = _counts("wins", wins, names)
-    labels: list = list(range(len(points)) if names is None else names)
-    if len(labels) != len(points):
-        raise ValueError(f"names must hold {len(points)} names, one a row, not {len(labels)}")
-    if repeated := [name for name, count in Counter(labels).items() if count > 1]:
-        raise ValueError(f"names holds {repeated[0]!r} twice: give each agent a name of its own")
-    if draws is None or not (drawn := _counts("draws", draws, names)).any():
-        return RatingModel(labels, pairs_of(points), None)
-    if drawn.shape != points.shape or (drawn != drawn.T).any():
-        raise ValueError("draws must be symmetric, with the shape of wins: use draws + draws.T")
-    pairs = pairs_of(points + drawn / 2)
-    return RatingModel(labels, pairs, drawn[pairs.first, pairs.second][None])
-
-
-def ratings(
-    wins: Any,
-    draws: ArrayLike | None = None,
-    names: Sequence[str] | None = None,
-    *,
-    anchor: str | None = None,
-) -> "pd.DataFrame":
-    """Return `elo`, `low` and `high` by name, from anyone's counts; see `rating_model`.
-
-    The ratings' mean is 0, or else the `anchor`'s rating is.
-    """
-    return rating_model(wins, draws, names).table(anchor)
-
-
-def from_seats(names: Sequence[str], by_seat: NDArray, shared: Floats | None) -> RatingModel:
-    """Fit ratings and the first seat's advantage to the counts of a `Result`."""
+def from_seats(names: Sequence[str], by_seat: NDArray, dependence: Dependence) -> RatingModel:
+    """Fit ratings and the first seat's advantage to counts like those of a `Result`."""
     played = by_seat[:, :, 0] + by_seat[:, :, 1] + by_seat[:, :, 2]
     first, second = np.array(np.nonzero(np.triu(played + played.T, 1)), np.int32)
     there, back = by_seat[first, second].T, by_seat[second, first].T
     wins, losses, draws = np.stack([there, back[[1, 0, 2]]], axis=1).astype(float, order="C")
     signs = np.array([1.0, -1.0])
     pairs = Pairs(len(names), first, second, wins + losses + draws, wins + draws / 2, signs)
-    return RatingModel(
-        names,
-        pairs,
-        draws if draws.any() else None,
-        None if shared is None else shared[first, second],
-    )
+    return RatingModel(names, pairs, draws if draws.any() else None, dependence)
 
 
-def _counts(name: str, values: Any, names: Sequence[str] | None) -> Floats:
-    if hasattr(values, "columns") and set(values.columns) == set(values.index):
-        order = list(
-            names if names is not None and set(names) == set(values.index) else values.index
-        )
-        values = values.loc[order, order]
-    counts = checks.numbers(name, values, MAX_AGENTS**2)
-    if counts.ndim != 2 or not 2 <= len(counts) == counts.shape[1] <= MAX_AGENTS:
-        raise ValueError(
-            f"{name} must be square, for 2 to {MAX_AGENTS:,} agents, not {counts.shape}"
-        )
-    if counts.min() < 0 or counts.max() > MAX_COUNT:
-        raise ValueError(f"{name} must hold counts from 0 to {MAX_COUNT:,}")
-    return counts
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(names[:_MOST_NAMED]) + more
+def some(names: list[str]) -> str:
+    """List the first few names for a message, and count the rest."""
+    listed = ", ".join(names[:_MOST_NAMED])
+    left_out = len(names) - _MOST_NAMED
+    return f"{listed} and {left_out:,} more" if left_out > 0 else listed

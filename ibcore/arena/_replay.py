@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from ibcore._core import checks
 from ibcore.agents import Agent, AgentError, ScoringAgent
 from ibcore.arena import _openings
-from ibcore.arena._blocks import Blocks, Player
+from ibcore.arena._blocks import Blocks, Player, pairing_streams
 from ibcore.arena._engine import MAX_GAMES, check_two
-from ibcore.arena._tally import Tally
 from ibcore.mnk import Game, as_positions
 
 if TYPE_CHECKING:
@@ -35,6 +34,8 @@ class Replay:
     """How many of the moves were given, not chosen."""
     scores: NDArray[np.float32]
     """(plies, rows, columns), of occupied squares too; NaN where the mover gave none."""
+    source: str = ""
+    """Which game of which tournament it is, in words."""
 
     @classmethod
     def of(
@@ -122,7 +123,7 @@ def replay(
     agents: Mapping[str, Agent],
     *,
     number: int | None = None,
-    openings: _openings.OpeningsLike = None,
+    openings: _openings.OpeningsLike = "random",
     seed: int = 0,
 ) -> Replay:
     """Play one game between two agents, and keep their scores.
@@ -131,29 +132,31 @@ def replay(
     by default the first in which the first agent has the first seat.
     """
     check_two(game, agents)
-    names, starts = list(agents), _openings.checked(game, openings)
-    block = _one_game(names, seed, number := checked_number(agents, number))
-    moves = Player(game, agents, starts, seed, "cpu", keeps_moves=True)(block).moves
+    dealer = _openings.Dealer(game, _openings.checked(game, openings), seed)
+    names = list(agents)
+    number = checked_number(names, number)
+    moves = Player(dealer, agents, "cpu", keeps_moves=True)(_one_game(names, seed, number)).moves
     assert moves is not None
     seated = {name: agents[name] for name in sorted(names, reverse=number % 2 == 1)}
-    opening = opening_length(game, starts, seed, names, number)
-    return Replay.of(game, seated, moves.tolist(), opening=opening)
+    scored = Replay.of(game, seated, moves.tolist(), opening=opening_length(dealer, names, number))
+    settings = f"{game} from {dealer.openings}, seed {seed}"
+    return replace(scored, source=f"Game {number:,} of any tournament of {settings}")
 
 
-def checked_number(agents: Mapping[str, Agent], number: int | None) -> int:
+def checked_number(names: Sequence[str], number: int | None) -> int:
     """Return a game's number: by default the first in which the first agent has the first seat."""
-    first, second = agents
+    first, second = names
     return int(first > second) if number is None else checks.integer("number", number, 0, MAX_GAMES)
 
 
-def opening_length(
-    game: Game, openings: _openings.Openings, seed: int, names: list[str], number: int
-) -> int:
+def opening_length(dealer: _openings.Dealer, names: list[str], number: int) -> int:
     """Return how many moves of a pairing's game belong to its opening."""
-    stream, couple = _one_game(names, seed, number).stream, np.array([number // 2], np.uint64)
-    return int(_openings.Dealer(game, openings, seed).deal(stream, couple)[0].ply[0])
+    stream = _one_game(names, dealer.seed, number).stream
+    starts, _ = dealer.deal(stream, np.array([number // 2], np.uint64))
+    return int(starts.ply[0])
 
 
 def _one_game(names: list[str], seed: int, number: int) -> Blocks:
-    blocks = Tally(names, np.array([[0, 1]]), seed).missing(number + 1)
-    return blocks._replace(start=np.array([number]))
+    agents = np.array([[0, 1] if names[0] <= names[1] else [1, 0]])
+    start = np.array([number])
+    return Blocks(np.array([0]), start, start + 1, agents, pairing_streams(names, agents, seed))

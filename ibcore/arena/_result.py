@@ -3,7 +3,7 @@
 import functools
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ibcore._core import checks
 from ibcore.arena import _ratings
+from ibcore.arena._evidence import Dependence
 from ibcore.arena._openings import Openings
 from ibcore.mnk import Game
 
@@ -32,7 +33,9 @@ class Result:
     """Where the games started."""
     distinct_games: int | None
     """How many differ in their agents, seats or moves; above 262,144 it is within about 0.2%."""
-    _shared: NDArray[np.float64] | None  # the covariance that openings give a pair's two seats
+    reused_games: int
+    """How many of the games this call took from a store, instead of playing them."""
+    _dependence: Dependence
 
     @property
     def games(self) -> int:
@@ -63,15 +66,28 @@ class Result:
             means = np.nansum(points / played, axis=1) / np.count_nonzero(played, axis=1)
         return means.round(14)  # so that equal scores tie
 
+    @property
+    def repetitive_pairs(self) -> list[tuple[str, str]]:
+        """The pairings that only repeat a few games from one fixed start."""
+        if self._dependence.is_repetitive is None:
+            return []
+        places = np.argwhere(np.triu(self._dependence.is_repetitive))
+        return [(self.names[first], self.names[second]) for first, second in places]
+
     def subset(self, names: Sequence[str]) -> "Result":
         """Return the games among some of the agents. Its `distinct_games` is not known."""
         if unknown := [name for name in names if name not in self.names]:
             raise ValueError(f"{unknown[0]!r} is not among the agents of this result")
-        cells = np.ix_(*[[self.names.index(name) for name in dict.fromkeys(names)]] * 2)
-        shared = None if self._shared is None else self._shared[cells]
-        by_seat = checks.frozen(self.by_seat[cells])
-        return Result(
-            self.game, list(dict.fromkeys(names)), by_seat, 0, self.openings, None, shared
+        kept = list(dict.fromkeys(names))
+        places = np.array([self.names.index(name) for name in kept], np.int64)
+        return replace(
+            self,
+            names=kept,
+            by_seat=checks.frozen(self.by_seat[np.ix_(places, places)]),
+            evaluations=0,
+            distinct_games=None,
+            reused_games=0,
+            _dependence=self._dependence.among(places, len(self.names)),
         )
 
     def rating_model(self) -> _ratings.RatingModel:
@@ -80,12 +96,13 @@ class Result:
 
     @functools.cached_property
     def _model(self) -> _ratings.RatingModel:
-        return _ratings.from_seats(self.names, self.by_seat, self._shared)
+        return _ratings.from_seats(self.names, self.by_seat, self._dependence)
 
     def ratings(self, *, anchor: str | None = None) -> "pd.DataFrame":
         """Return `elo` and its 95% interval, `low` to `high`, by name.
 
-        The ratings' mean is 0, or else the `anchor`'s rating is.
+        The ratings' mean is 0, or else the `anchor`'s rating is. An agent in one of the
+        `repetitive_pairs` has no interval: its ends are NaN.
         """
         return self._model.table(anchor)
 
@@ -136,11 +153,30 @@ class Result:
         distinct = "" if self.distinct_games is None else f" ({self.distinct_games:,} distinct)"
         return f"{self.games:,} games{distinct} of {self.game} from {self.openings}"
 
+    def caveats(self) -> list[str]:
+        """Say in sentences what games from one fixed start cannot show. Others have none."""
+        if self._dependence.is_repetitive is None:
+            return []
+        sentences = ["All these games have one start, so the result holds for that start alone."]
+        if pairs := self.repetitive_pairs:
+            named = _ratings.some([" v ".join(pair) for pair in pairs])
+            sentences.append(
+                f"Only a few games are repeated in {named}, so those agents get no interval "
+                "and no verdict: add openings."
+            )
+        return sentences
+
+    def remarks(self) -> list[str]:
+        """Return the `caveats`, after a sentence on the games that were reused, if any were."""
+        reuse = f"Reused {self.reused_games:,} of the {self.games:,} games from the store."
+        return [reuse, *self.caveats()] if self.reused_games else self.caveats()
+
     def __repr__(self) -> str:
-        return f"<{self.describe()}>\n{self._rounded()}"
+        return "\n".join([f"<{self.describe()}>", str(self._rounded()), *self.remarks()])
 
     def _repr_html_(self) -> str:
-        return f"<p>{html.escape(self.describe())}</p>{self._rounded().to_html(max_rows=60)}"
+        text = " ".join([f"{self.describe()}.", *self.remarks()])
+        return f"<p>{html.escape(text)}</p>{self._rounded().to_html(max_rows=60)}"
 
     def _rounded(self) -> "pd.DataFrame":
         return self.standings().round({"score": 4, "elo": 1, "low": 1, "high": 1})

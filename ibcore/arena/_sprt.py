@@ -1,7 +1,11 @@
-"""The generalised sequential probability ratio test, on the scores of couples of games.
+"""The generalised sequential probability ratio test, on the scores of openings.
 
 Under each hypothesis it takes the likeliest distribution of scores with that mean (empirical
 likelihood), so it needs no model of draws or openings, and no variance: one-sided scores end it.
+
+While fresh openings come, each hypothesis is its boundary, as in Wald's test. That needs some fifty
+openings even if one agent wins them all. So once a book has been played through, each hypothesis
+is its whole range of leads, and a clear lead can decide on a short book.
 """
 
 import math
@@ -12,13 +16,30 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ibcore.arena._blocks import Integers
 from ibcore.arena._bradley_terry import ELO
-from ibcore.arena._tally import COUPLE_SCORES
+from ibcore.arena._evidence import COUPLE_SCORES, Evidence, Floats, Integers
 
 _FIRST_LOOK = 16  # couples
 _GROWTH = 1.25
 _BISECTIONS = 50
+
+
+class Outcome(NamedTuple):
+    """Where the test of each pairing ended."""
+
+    log_ratios: Floats
+    is_spent: NDArray[np.bool_]
+
+
+class _Sample(NamedTuple):
+    """Scores of openings: `counts[i]` of pairing `pair[i]` had `scores[i]`."""
+
+    pair: Integers
+    scores: Floats
+    counts: NDArray
+
+    def sums(self, values: Floats | float) -> NDArray:
+        return np.bincount(self.pair, self.counts * values)
 
 
 class Test(NamedTuple):
@@ -34,34 +55,53 @@ class Test(NamedTuple):
         """The log likelihood ratios at which H0, and H1, is accepted."""
         return math.log(self.beta), -math.log(self.alpha)
 
-    def log_ratios(self, couples: Integers) -> NDArray[np.float64]:
-        """Return the evidence for H1 over H0 in each row of counts of COUPLE_SCORES."""
-        return _misfit(couples, expit(self.elo0 / ELO)) - _misfit(couples, expit(self.elo1 / ELO))
+    def log_ratios(self, evidence: Evidence) -> Floats:
+        """Return each pairing's evidence for H1 over H0. Repeats of a few games are none."""
+        sample = _sample(evidence)
+        null, alternative = expit(self.elo0 / ELO), expit(self.elo1 / ELO)
+        against_null = _misfit(sample, null)
+        against_alternative = _misfit(sample, alternative)
+        if evidence.book is not None:
+            is_through = evidence.book.couples >= evidence.book.lines
+            means = sample.sums(sample.scores) / sample.sums(1)
+            against_null[is_through & (means <= null)] = 0
+            against_alternative[is_through & (means >= alternative)] = 0
+        return np.where(evidence.is_repetitive, 0, against_null - against_alternative)
 
-    def run(
-        self, play: Callable[[Integers], Integers], pairs: int, most: int
-    ) -> NDArray[np.float64]:
-        """Test pairings until one accepts H0 or all accept H1, and return their log ratios.
+    def run(self, play: Callable[[Integers], Evidence], pairs: int, most: int) -> Outcome:
+        """Test pairings until one accepts H0, or none that is open can go on.
 
-        `play` brings the pairings up to some numbers of couples, `most` at most, and returns
-        their counts.
+        `play` brings the pairings up to some numbers of couples, `most` at most.
         """
-        (lower, upper), wanted = self.bounds, np.full(pairs, min(_FIRST_LOOK, most))
+        lower, upper = self.bounds
+        wanted = np.full(pairs, min(_FIRST_LOOK, most))
         while True:
-            ratios = self.log_ratios(play(wanted))
-            is_open = (lower < ratios) & (ratios < upper) & (wanted < most)
-            if not is_open.any() or (ratios <= lower).any():
-                return ratios
+            evidence = play(wanted)
+            ratios = self.log_ratios(evidence)
+            is_spent = evidence.is_spent
+            goes_on = (lower < ratios) & (ratios < upper) & (wanted < most) & ~is_spent
+            if not goes_on.any() or (ratios <= lower).any():
+                return Outcome(ratios, is_spent | evidence.is_repetitive)
             more = np.minimum((wanted * _GROWTH).astype(np.int64) + _FIRST_LOOK, most)
-            wanted = np.where(is_open, more, wanted)
+            wanted = np.where(goes_on, more, wanted)
 
 
-def _misfit(counts: Integers, mean: float) -> NDArray[np.float64]:
+def _sample(evidence: Evidence) -> _Sample:
+    if (book := evidence.book) is not None:
+        return _Sample(book.pair, book.scores, np.ones(len(book.pair)))
+    pair, score = np.nonzero(evidence.couples)
+    return _Sample(pair, COUPLE_SCORES[score], evidence.couples[pair, score])
+
+
+def _misfit(sample: _Sample, mean: float) -> Floats:
     """Return the log likelihood lost to this mean: the most of sum n log(1 + t (x - mean))."""
-    excess = COUPLE_SCORES - mean
-    low, high = np.full(len(counts), -1 / (1 - mean)), np.full(len(counts), 1 / mean)
+    excess = sample.scores - mean
+    pairs = sample.pair.max() + 1
+    low = np.full(pairs, -1 / (1 - mean))
+    high = np.full(pairs, 1 / mean)
     for _ in range(_BISECTIONS):
         tilt = (low + high) / 2
-        is_rising = (counts * excess / (1 + tilt[:, None] * excess)).sum(axis=1) > 0
-        low, high = np.where(is_rising, tilt, low), np.where(is_rising, high, tilt)
-    return (counts * np.log1p(tilt[:, None] * excess)).sum(axis=1)
+        is_rising = sample.sums(excess / (1 + tilt[sample.pair] * excess)) > 0
+        low = np.where(is_rising, tilt, low)
+        high = np.where(is_rising, high, tilt)
+    return sample.sums(np.log1p(tilt[sample.pair] * excess))

@@ -1,9 +1,13 @@
 """Reads a tournament store: its results, its games and their moves."""
 
+import dataclasses
+import functools
 import itertools
-import json
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +15,14 @@ from ibcore import io
 from ibcore._core import checks
 from ibcore._core.files import FilePath
 from ibcore.agents import Agent
+from ibcore.arena import _lookup, _openings
+from ibcore.arena._blocks import pairing_streams
 from ibcore.arena._engine import MAX_GAMES, check_two
-from ibcore.arena._ledger import FORMAT, Ledger, square_type
-from ibcore.arena._openings import Openings
+from ibcore.arena._ledger import Ledger
+from ibcore.arena._openings import Dealer
 from ibcore.arena._replay import Replay, checked_number, opening_length
 from ibcore.arena._result import Result
+from ibcore.arena._schema import FORMAT, Entrant, Tournament, square_type
 from ibcore.arena._tally import Tally
 from ibcore.io import sqlite
 from ibcore.mnk import Game
@@ -46,12 +53,6 @@ class StoredGame(NamedTuple):
     winner: str | None
 
 
-class _Entrant(NamedTuple):
-    id: int
-    name: str
-    fingerprint: str
-
-
 class Store:
     """One tournament in a file that `store=` wrote: by default, the one last played in.
 
@@ -62,19 +63,37 @@ class Store:
     def __init__(self, path: FilePath, tournament: int | None = None) -> None:
         self._path = path
         rows = self._query("SELECT id, game, openings, seed, device FROM tournaments ORDER BY used")
-        self._tournaments = {row[0]: _settings(*row[1:]) for row in rows}
+        self._tournaments = {number: Tournament.from_row(*settings) for number, *settings in rows}
         if not rows or tournament not in (None, *self._tournaments):
             raise ValueError(f"{path} holds only the tournaments {sorted(self._tournaments)}")
         self.tournament = rows[-1][0] if tournament is None else tournament
         self.game, self.openings, self.seed, self.device = self._tournaments[self.tournament]
-        self._entrants: dict[str, _Entrant] = {}
+        self._entrants: dict[str, Entrant] = {}
         listing = (
             "SELECT id, name, fingerprint FROM entrants WHERE tournament = ? ORDER BY used DESC"
         )
-        for entrant in itertools.starmap(_Entrant, self._query(listing, self.tournament)):
-            suffix = f"@{entrant.fingerprint[:8]}" * (entrant.name in self._entrants)
-            self._entrants[entrant.name + suffix] = entrant
+        for entrant in itertools.starmap(Entrant, self._query(listing, self.tournament)):
+            is_replaced = entrant.name in self._entrants
+            label = f"{entrant.name}@{entrant.fingerprint[:8]}" if is_replaced else entrant.name
+            self._entrants[label] = entrant
         self._entrants = dict(sorted(self._entrants.items(), key=lambda item: item[1].id))
+
+    def matching(
+        self, *, game: Game | None = None, openings: Any = ..., seed: int | None = None
+    ) -> list[int]:
+        """Return the file's tournaments that have the settings given, the last played in first."""
+
+        def fits(one: Tournament) -> bool:
+            if game not in (None, one.game) or seed not in (None, one.seed):
+                return False
+            return openings is ... or _openings.describes(one.game, openings, one.openings)
+
+        return [number for number, one in reversed(self._tournaments.items()) if fits(one)]
+
+    def describe(self) -> str:
+        """Name the tournament, with its settings."""
+        settings = f"{self.game} from {self.openings}, seed {self.seed}"
+        return f"tournament {self.tournament} of {Path(self._path).name} ({settings})"
 
     def tournaments(self) -> "pd.DataFrame":
         """Return the settings of all the file's tournaments, by number."""
@@ -97,13 +116,13 @@ class Store:
         chosen = self._chosen(names)
         pairs = [places for places, _ in self._pairings(chosen)]
         own_names = [entrant.name for entrant in chosen.values()]
-        tally = Tally(own_names, np.array(pairs, np.int64).reshape(-1, 2), self.seed)
+        tally = Tally(own_names, np.array(pairs, np.int64).reshape(-1, 2), self._dealer)
         tally.names = list(chosen)
-        with sqlite.connect(self._path, FORMAT) as database:
-            ledger = Ledger(database, self.game, [entrant.id for entrant in chosen.values()])
-            for played in ledger.read(tally.missing(MAX_GAMES)):
+        self._require_whole()
+        with self._ledger() as ledger:
+            for played in ledger.read(list(chosen.values()), tally.missing(MAX_GAMES)):
                 tally.add(played)
-        return tally.result(self.game, self.openings)
+        return tally.result()
 
     def fetch(self, agent: str, opponent: str, number: int = 0) -> StoredGame:
         """Return a game between two entrants. They are numbered from 0, and seats alternate."""
@@ -115,34 +134,43 @@ class Store:
             return next(self._games(names, number))
         raise ValueError(f"{agent!r} and {opponent!r} have not played each other")
 
-    def replay(self, agents: Mapping[str, Agent], number: int | None = None) -> Replay:
-        """Return a game between two entrants with their scores, for which it needs the agents."""
+    def as_played(self, agents: Mapping[str, Agent], **policy: Any) -> dict[str, Agent]:
+        """Find two agents that met by their weights; return them with their names and policies.
+
+        The parts of a `policy` that are given, as for `with_policy`, must be those that they had.
+        """
         check_two(self.game, agents)
-        number = checked_number(agents, number)
-        known = {(one.name, one.fingerprint): label for label, one in self._entrants.items()}
-        labels = {}
-        for name, agent in agents.items():
-            if (label := known.get((name, agent.fingerprint))) is None:
-                raise ValueError(
-                    f"{name!r}, with these weights and this policy, did not play in tournament "
-                    f"{self.tournament} of {self._path}"
-                )
-            labels[label] = name
-        first, second = labels
+        return {one.label: one.agent for one in self._find(agents, policy)}
+
+    def replay(self, agents: Mapping[str, Agent], number: int | None = None) -> Replay:
+        """Return a game between two entrants with their scores, for which it needs the agents.
+
+        They are found by their weights and policies, so their names need not be the stored ones.
+        """
+        check_two(self.game, agents)
+        found = {one.label: one for one in self._find(agents, None)}
+        names = [one.entrant.name for one in found.values()]
+        number = checked_number(names, number)
+        first, second = found
         stored = self.fetch(first, second, number)
-        seated = {labels[label]: agents[labels[label]] for label in stored.names}
-        opening = opening_length(self.game, self.openings, self.seed, list(agents), number)
-        return Replay.of(self.game, seated, stored.moves, opening=opening)
+        seated = {label: found[label].agent for label in stored.names}
+        opening = opening_length(self._dealer, names, number)
+        replay = Replay.of(self.game, seated, stored.moves, opening=opening)
+        return dataclasses.replace(replay, source=f"Game {number:,} of {self.describe()}")
 
     def games(self, names: Sequence[str] | None = None) -> Iterator[StoredGame]:
         """Yield all games among these entrants: by default each name's latest."""
         chosen = self._chosen(names)
         labels = list(chosen)
+        self._require_whole()
         for places, _ in self._pairings(chosen):
             yield from self._games([labels[place] for place in places], 0)
 
     def export(self, path: FilePath, names: Sequence[str] | None = None) -> None:
-        """Write `games` as .csv or .parquet: `first`, `second`, `number`, `winner` and `moves`."""
+        """Write `games` as .csv or .parquet: `first`, `second`, `number`, `winner` and `moves`.
+
+        Games from a book also have the number of their `opening`, which ratings take as the unit.
+        """
         import pandas as pd
 
         io.check_outputs([self._path], path)
@@ -154,13 +182,31 @@ class Store:
         def tables() -> Iterator["pd.DataFrame"]:
             while True:
                 chunk = list(itertools.islice(rows, _ROWS_A_TABLE))
-                yield pd.DataFrame(chunk, columns=list(_COLUMNS)).astype(_COLUMNS)
+                table = pd.DataFrame(chunk, columns=list(_COLUMNS)).astype(_COLUMNS)
+                if self.openings.book:
+                    table["opening"] = self._openings_of(table)
+                yield table
                 if len(chunk) < _ROWS_A_TABLE:
                     return
 
         io.write_table(tables(), path)
 
-    def _chosen(self, names: Sequence[str] | None) -> dict[str, _Entrant]:
+    def _openings_of(self, games: "pd.DataFrame") -> np.ndarray:
+        labels = games[["first", "second"]].to_numpy(object)
+        own_names = [self._entrants[label].name for label in labels.ravel()]
+        names, places = np.unique(own_names, return_inverse=True)
+        streams = pairing_streams(names.tolist(), np.sort(places.reshape(-1, 2)), self.seed)
+        lines = self._dealer.lines(streams, games["number"].to_numpy(np.uint64) // 2)
+        return self._dealer.positions[lines]
+
+    def _find(self, agents: Mapping[str, Agent], policy: dict | None) -> list[_lookup.Found]:
+        labels = list(self._entrants)
+        met = {frozenset(labels[at] for at in two) for two, _ in self._pairings(self._entrants)}
+        with self._ledger() as ledger:
+            lookup = _lookup.Lookup(ledger, self._dealer, self.tournament, self._entrants)
+            return lookup.pairing(agents, met, policy, self.describe())
+
+    def _chosen(self, names: Sequence[str] | None) -> dict[str, Entrant]:
         if names is None:
             latest = {label: one for label, one in self._entrants.items() if label == one.name}
             active = {place for places, _ in self._pairings(latest) for place in places}
@@ -174,46 +220,58 @@ class Store:
             )
         return {name: self._entrants[name] for name in names}
 
-    def _pairings(self, chosen: dict[str, _Entrant]) -> list[tuple[tuple[int, int], int]]:
+    def _pairings(self, chosen: dict[str, Entrant]) -> list[tuple[tuple[int, int], int]]:
         """Return the places of each two that met, and their number of games."""
         places = {entrant.id: place for place, entrant in enumerate(chosen.values())}
         rows = self._query(
             "SELECT first, second, MAX(stop) FROM blocks WHERE first IN "
-            "(SELECT value FROM json_each(?)) GROUP BY first, second",
-            json.dumps(list(places)),
+            "(SELECT id FROM entrants WHERE tournament = ?) GROUP BY first, second",
+            self.tournament,
         )
-        return [((places[a], places[b]), games) for a, b, games in rows if b in places]
-
-    def _games(self, names: list[str], number: int) -> Iterator[StoredGame]:
-        """Yield a pairing's games from this number on. No lock is held between blocks."""
-        entrants, dtype = [self._entrants[name] for name in names], square_type(self.game)
-        seats = [
-            ((names[a], names[b]), (entrants[a].fingerprint, entrants[b].fingerprint))
-            for a, b in ((0, 1), (1, 0))
+        return [
+            ((places[first], places[second]), games)
+            for first, second, games in rows
+            if first in places and second in places
         ]
-        while rows := self._query(
-            "SELECT start, winners, lengths, moves FROM blocks "
-            "WHERE first = ? AND second = ? AND stop > ? ORDER BY stop LIMIT 1",
-            *(entrant.id for entrant in entrants),
-            number,
-        ):
-            start, winners, lengths, moves = rows[0]
-            offsets = [0, *np.frombuffer(lengths, dtype).cumsum().tolist()]
-            squares = np.frombuffer(moves, dtype)
-            seats_won = np.frombuffer(winners, np.int8).tolist()
-            for at in range(number - start, len(seats_won)):
-                players, fingerprints = seats[(start + at) % 2]
-                played = squares[offsets[at] : offsets[at + 1]].tolist()
-                winner = (*players, None)[seats_won[at]]
-                yield StoredGame(self.game, players, fingerprints, start + at, played, winner)
-            number = start + len(seats_won)
+
+    def _games(self, labels: list[str], number: int) -> Iterator[StoredGame]:
+        """Yield a pairing's games from this number on. No lock is held between blocks."""
+        first, second = (self._entrants[label] for label in labels)
+        seatings = [
+            ((labels[0], labels[1]), (first.fingerprint, second.fingerprint)),
+            ((labels[1], labels[0]), (second.fingerprint, first.fingerprint)),
+        ]
+        while True:
+            with self._ledger() as ledger:
+                block = ledger.block_with((first, second), number)
+            if block is None:
+                return
+            offsets = [0, *np.frombuffer(block.lengths, square_type(self.game)).cumsum().tolist()]
+            squares = np.frombuffer(block.moves, square_type(self.game))
+            seats_won = np.frombuffer(block.winners, np.int8).tolist()
+            for at in range(number - block.start, len(seats_won)):
+                players, fingerprints = seatings[(block.start + at) % 2]
+                moves = squares[offsets[at] : offsets[at + 1]].tolist()
+                winner = None if seats_won[at] < 0 else players[seats_won[at]]
+                yield StoredGame(self.game, players, fingerprints, block.start + at, moves, winner)
+            number = block.stop
+
+    @functools.cached_property
+    def _dealer(self) -> Dealer:
+        return Dealer(self.game, self.openings, self.seed)
+
+    @contextmanager
+    def _ledger(self) -> Iterator[Ledger]:
+        with sqlite.connect(self._path, FORMAT) as database:
+            yield Ledger(database, self._tournaments[self.tournament], mends=False)
+
+    def _require_whole(self) -> None:
+        """A checksum cannot show that a block has gone missing from the index."""
+        with sqlite.connect(self._path, FORMAT) as database:
+            ((report,),) = database.execute("PRAGMA integrity_check(1)")
+            if report != "ok":
+                raise sqlite3.DatabaseError(f"it is damaged ({' '.join(report.split())})")
 
     def _query(self, statement: str, *values: object) -> list[tuple]:
         with sqlite.connect(self._path, FORMAT) as database:
             return database.execute(statement, values).fetchall()
-
-
-def _settings(game: str, openings: str, seed: str, device: str) -> tuple[Game, Openings, int, str]:
-    given = json.loads(openings)
-    starts = Openings(given) if isinstance(given, int) else Openings(book=tuple(map(tuple, given)))
-    return Game(*map(int, game.split(","))), starts, int(seed), device

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ibcore._core import checks, seeds
-from ibcore.arena._blocks import Blocks, Integers, Played
+from ibcore._core import checks
+from ibcore.arena._blocks import Blocks, Played, pairing_streams
 from ibcore.arena._coverage import Coverage
-from ibcore.arena._openings import Openings
+from ibcore.arena._evidence import COUPLE_SCORES, Dependence, Evidence, Integers
+from ibcore.arena._openings import Dealer
 from ibcore.arena._result import Result
-from ibcore.mnk import Game
+from ibcore.arena._start_counts import BookCounts, RepeatCounts
 from ibcore_ext.mnk import tally
-from ibcore_ext.mnk.streams import split
-
-COUPLE_SCORES = np.linspace(0, 1, 5)
-"""What an agent can score on average in a couple of games: one opening, from both seats."""
 
 _SEAT_0_POINTS = np.array([1, 0, 0.5])  # of each outcome
 _HALF_POINTS = (2 * (_SEAT_0_POINTS[:, None] + 1 - _SEAT_0_POINTS)).astype(int)
@@ -31,15 +28,24 @@ def all_pairs(count: int) -> Integers:
 class Tally:
     """`games[p]` is how many games of `pairs[p]`, two places among `names`, have been counted."""
 
-    def __init__(self, names: Sequence[str], pairs: Integers, seed: int) -> None:
-        self.names, self.games = list(names), np.zeros(len(pairs), np.int64)
+    def __init__(self, names: Sequence[str], pairs: Integers, dealer: Dealer) -> None:
+        self.names = list(names)
+        self.games = np.zeros(len(pairs), np.int64)
+        self.reused = 0
+        self._pairs = pairs
+        self._dealer = dealer
         order = np.array(names, object).argsort().argsort()
         self._is_swapped = order[pairs[:, 0]] > order[pairs[:, 1]]
         self._agents = np.where(self._is_swapped[:, None], pairs[:, ::-1], pairs)
-        keys = np.array([seeds.stream(seed, "agent", name) for name in names], np.uint64)
-        self._streams = split(keys[self._agents[:, 0]], keys[self._agents[:, 1]])
+        self._streams = pairing_streams(names, self._agents, dealer.seed)
         self._table = np.zeros((len(pairs), 3, tally.UNPLAYED + 1), np.int32)
-        self._coverage, self._evaluations = Coverage(), 0
+        self._coverage = Coverage()
+        self._evaluations = 0
+        self._starts: BookCounts | RepeatCounts | None = None
+        if dealer.is_fixed:
+            self._starts = RepeatCounts(len(pairs))
+        elif dealer.openings.book:
+            self._starts = BookCounts(dealer, len(pairs))
 
     def missing(self, wanted: Integers | int) -> Blocks:
         """Return the games that would bring each pairing up to the number wanted."""
@@ -55,26 +61,51 @@ class Tally:
         self._coverage.add(tally.low_hashes(streams, start, stop, played.keys, ceiling))
         np.maximum.at(self.games, pair, stop)
         self._evaluations += played.evaluations
+        if self._starts is not None:
+            self._starts.add(played)
 
-    def couples(self) -> Integers:
-        """Return (pairs, 5): how often the first of each pair scored each of COUPLE_SCORES."""
+    def evidence(self) -> Evidence:
+        """Return what the games say of the first agent of each pair."""
         cells = self._table[:, :, : tally.UNPLAYED].reshape(-1, 9)
         counts = cells @ np.eye(len(COUPLE_SCORES), dtype=np.int64)[_HALF_POINTS.ravel()]
-        return np.where(self._is_swapped[:, None], counts[:, ::-1], counts)
+        couples = np.where(self._is_swapped[:, None], counts[:, ::-1], counts)
+        if isinstance(self._starts, RepeatCounts):
+            return Evidence(couples, self._starts.is_repetitive(self.games))
+        book = None if self._starts is None else self._starts.book(self._pairs, self._is_swapped)
+        return Evidence(couples, np.zeros(len(couples), bool), book)
 
-    def result(self, game: Game, openings: Openings) -> Result:
+    def result(self) -> Result:
         """Return the counts so far."""
-        size, (first, second) = len(self.names), self._agents.T
-        by_seat, shared = np.zeros((size, size, 3), np.int64), None
+        size = len(self.names)
+        first, second = self._agents.T
+        by_seat = np.zeros((size, size, 3), np.int64)
         by_seat[first, second] = self._table.sum(axis=2)
         by_seat[second, first] = self._table[:, :, : tally.UNPLAYED].sum(axis=1)
-        if openings:
-            shared = np.zeros((size, size))
-            shared[first, second] = shared[second, first] = self._covariances()
-        distinct = min(self._coverage.count(), int(self.games.sum()))
         return Result(
-            game, self.names, checks.frozen(by_seat), self._evaluations, openings, distinct, shared
+            game=self._dealer.game,
+            names=self.names,
+            by_seat=checks.frozen(by_seat),
+            evaluations=self._evaluations,
+            openings=self._dealer.openings,
+            distinct_games=min(self._coverage.count(), int(self.games.sum())),
+            reused_games=self.reused,
+            _dependence=self._dependence(),
         )
+
+    def _dependence(self) -> Dependence:
+        if isinstance(self._starts, RepeatCounts):
+            return Dependence(is_repetitive=self._square(self._starts.is_repetitive(self.games)))
+        if isinstance(self._starts, BookCounts):
+            book = self._starts.book(self._pairs, self._is_swapped)
+            return Dependence(book=book.renumbered(np.arange(len(self.names))))
+        return Dependence(shared=self._square(self._covariances()))
+
+    def _square(self, values: NDArray) -> NDArray:
+        """Spread a value of each pair over a symmetric (agents, agents) table."""
+        table = np.zeros((len(self.names),) * 2, values.dtype)
+        first, second = self._pairs.T
+        table[first, second] = table[second, first] = values
+        return table
 
     def _covariances(self) -> NDArray[np.float64]:
         """Sum, over a pairing's couples, the product of seat 0's two deviations from its mean."""

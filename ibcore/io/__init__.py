@@ -2,6 +2,7 @@
 
 from ibcore._core.checks import extra as import_extra
 from ibcore._core.files import atomic_write
+from ibcore._core.notices import warn
 from ibcore.io._matrix import LABELS, read_matrix
 from ibcore.io._tables import (
     find_column,
@@ -32,6 +33,7 @@ __all__ = [
     "read_matrix",
     "select_columns",
     "to_numbers",
+    "warn",
     "write_csv",
     "write_latex",
     "write_table",

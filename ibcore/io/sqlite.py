@@ -1,9 +1,13 @@
-"""SQLite files that say what they are and have a format version."""
+"""SQLite files that say what they are and have a format version.
+
+All SQL must run on SQLite 3.26, which clusters still have: no RETURNING, and no JSON functions.
+"""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ibcore._core.files import FilePath
@@ -18,11 +22,16 @@ class Format(NamedTuple):
     application_id: int
     version: int
     schema: str
+    migrations: Mapping[int, str] = MappingProxyType({})
+    """For each earlier version, the statements that make it the next."""
 
 
 @contextmanager
 def connect(path: FilePath, kind: Format, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """Open a file of this kind. Any trouble with it in the block is an `OSError` that names it."""
+    """Open a file of this kind. Any trouble with it in the block is an `OSError` that names it.
+
+    With `create`, a missing file is made and one of an earlier version is brought up to date.
+    """
     file = Path(path).resolve()
     if create:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -38,6 +47,8 @@ def connect(path: FilePath, kind: Format, create: bool = False) -> Iterator[sqli
                 raise ValueError(f"{path} is not an ibcore {kind.name}: choose another file")
             if (version := _pragma(database, "user_version")) > kind.version:
                 raise ValueError(f"{path} has format version {version}: upgrade ibcore to read it")
+            if create and version < kind.version:
+                _migrate(database, kind)
             yield database
     except sqlite3.DatabaseError as error:
         raise OSError(f"{path}: the {kind.name} cannot be used: {error}") from error
@@ -58,7 +69,20 @@ def _is_blank(database: sqlite3.Connection) -> bool:
 def _lay_out(database: sqlite3.Connection, kind: Format) -> None:
     database.execute(f"PRAGMA application_id = {kind.application_id}")
     database.execute(f"PRAGMA user_version = {kind.version}")
-    for statement in kind.schema.split(";"):  # executescript would end the transaction
+    _execute_all(database, kind.schema)
+
+
+def _migrate(database: sqlite3.Connection, kind: Format) -> None:
+    with transaction(database):
+        for version in range(_pragma(database, "user_version"), kind.version):
+            if version not in kind.migrations:
+                raise sqlite3.DatabaseError(f"there is no format version {version}")
+            _execute_all(database, kind.migrations[version])
+        database.execute(f"PRAGMA user_version = {kind.version}")
+
+
+def _execute_all(database: sqlite3.Connection, statements: str) -> None:
+    for statement in statements.split(";"):  # executescript would end the transaction
         database.execute(statement)
 
 

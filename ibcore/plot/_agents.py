@@ -61,6 +61,7 @@ def mutant_ladder(ladder: MutantLadder, *, ax: Axes | None = None) -> Figure:
     ax.set(
         xlabel="Elo below the rung above; the dotted line is the aim", ylim=(len(table) - 0.5, -0.5)
     )
-    ax.set_xlim(min(0, table["gap_low"].min()), 1.15 * max(ladder.gap, table["gap_high"].max()))
+    ends = table[["gap", "gap_low", "gap_high"]].stack()
+    ax.set_xlim(min(0, ends.min()), 1.15 * max(ladder.gap, ends.max()))
     ax.spines[["top", "right"]].set_visible(False)
     return figure

@@ -54,7 +54,10 @@ def ratings(rated: Result | pd.DataFrame, *, ax: Axes | None = None) -> Figure:
         ax.set_yticks(places, map(str, table.index), parse_math=False)
     else:
         ax.set_ylabel("Rank")
-    ax.set(xlabel="Elo, with its 95% interval", ylim=(len(table) + 0.6, 0.4), title="Ratings")
+    label = "Elo, with its 95% interval"
+    if table["low"].isna().any():
+        label += " (none where a few games only repeat)"
+    ax.set(xlabel=label, ylim=(len(table) + 0.6, 0.4), title="Ratings")
     ax.grid(color="#e6e6e6")
     ax.set_axisbelow(True)
     return figure

@@ -115,6 +115,21 @@ def play_all(board: Geometry, stones: Stones, squares: NDArray[np.int64]) -> int
 
 
 @kernel
+def winning_plies(board: Geometry, moves: NDArray[np.int16]) -> NDArray[np.int64]:
+    """Return the first ply that wins in each row of moves from the empty board, or -1 for none."""
+    stones = np.zeros((len(moves), 2, board.masks.shape[1]), np.uint64)
+    result = np.full(len(moves), -1)
+    for index in range(len(moves)):
+        for ply in range(moves.shape[1]):
+            if moves[index, ply] < 0:
+                break
+            if play(board, stones, index, np.int64(moves[index, ply])):
+                result[index] = ply
+                break
+    return result
+
+
+@kernel
 def winners(board: Geometry, stones: Stones) -> NDArray[np.int8]:
     """Return, for each position, -1 if the opponent has a line, else +1 if the mover has, or 0."""
     result = np.zeros(len(stones), np.int8)

@@ -51,6 +51,33 @@ def count(
 
 
 @kernel
+def count_repeats(
+    pairs: Integers,
+    starts: Integers,
+    stops: Integers,
+    keys: NDArray[np.uint64],
+    most: int,
+    marks: NDArray[np.uint16],
+    frequencies: NDArray[np.uint16],
+) -> None:
+    """Count how often each pairing's first distinct games come, in its first `most` games.
+
+    `marks` and `frequencies` are (pairs, slots). A slot holds a short hash of a game with its
+    seats, and is free while its frequency is 0.
+    """
+    at = 0
+    for block, pair in enumerate(pairs):
+        for number in range(starts[block], min(stops[block], most)):
+            mark = np.uint16(draw(keys[at + number - starts[block]], number & 1))
+            for slot in range(marks.shape[1]):
+                if frequencies[pair, slot] == 0 or marks[pair, slot] == mark:
+                    marks[pair, slot] = mark
+                    frequencies[pair, slot] += 1
+                    break
+        at += stops[block] - starts[block]
+
+
+@kernel
 def low_hashes(
     streams: Streams, starts: Integers, stops: Integers, keys: NDArray[np.uint64], ceiling: uint64
 ) -> NDArray[np.uint64]:

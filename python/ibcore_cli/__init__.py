@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 import traceback
+import warnings
 from typing import Annotated
 
 import typer
@@ -20,6 +21,7 @@ from ibcore_cli import (
     reproduce,
     rollouts,
     study,
+    terminal,
     tournament,
     train,
     watch,
@@ -75,10 +77,16 @@ def run() -> None:
     main()
 
 
+def _show_warning(message: Warning | str, *origin: object, **stream: object) -> None:
+    terminal.remark(str(message))
+
+
 def main() -> None:
     """Run the command. Bad input ends it with one message and the exit status 2."""
     try:
-        app()
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app()
     except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
         message = str(error)
         if isinstance(error, OSError) and error.filename:

@@ -18,7 +18,8 @@ Agents = Annotated[list[str], typer.Argument(help=pool.HELP, metavar="AGENT...")
 Openings = Annotated[
     str,
     typer.Option(
-        help="none, random, a number of random moves, or a file with an opening's moves a line."
+        help="random, a number of random moves, a file with one opening on each line, or none "
+        "for the empty board."
     ),
 ]
 Store = Annotated[

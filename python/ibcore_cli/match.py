@@ -51,12 +51,7 @@ def match(
         test = arena.match(
             board, entrants, elo0=elo0, elo1=elo1, alpha=alpha, beta=beta, **settings
         )
-    first = test.result.names[0]
-    meanings = {
-        "H1": f"{first} leads by more than {elo0:g} Elo",
-        "H0": f"{first} leads by less than {elo1:g} Elo, if at all",
-    }
-    _give(test, {decision: decision for decision in _VERDICTS}, meanings, json)
+    _give(test, {decision: decision for decision in _VERDICTS}, test.verdict(), json)
 
 
 def gate(
@@ -95,27 +90,40 @@ def gate(
         sides = pool.split(entrants, [new])
         test = arena.gate(board, *sides, margin=margin, error_rate=error_rate, **settings)
     name = test.result.names[0]
-    meanings = {
-        "H1": f"{name} is not {margin:g} Elo below any opponent",
-        "H0": f"{name} is below an opponent",
+    verdicts = {
+        "H1": f"pass: {name} is not {margin:g} Elo below any opponent.",
+        "H0": f"weaker: {name} is below an opponent.",
+        "undecided": test.verdict(),
     }
-    _give(test, _VERDICTS, meanings, json)
+    _give(test, _VERDICTS, verdicts[test.decision], json)
     raise typer.Exit(_STATUSES[_VERDICTS[test.decision]])
 
 
-def _give(test: "Match", words: dict[str, str], meanings: dict[str, str], json: bool) -> None:
+def _give(test: "Match", words: dict[str, str], verdict: str, json: bool) -> None:
     table = test.to_frame().reset_index().replace({"decision": words})
-    decision = words[test.decision]
+    standings.say_reuse(test.result)
     if json:
-        record = {"decision": decision, "agent": test.result.names[0], "elo": test.hypotheses}
+        record = {
+            "decision": words[test.decision],
+            "verdict": verdict,
+            "needs_openings": test.needs_openings,
+            "agent": test.result.names[0],
+            "elo": test.hypotheses,
+        }
         rows = {"bounds": test.bounds, "opponents": terminal.records(table)}
         terminal.print_json(record | standings.settings(test.result) | rows)
         return
+    counts = ["wins", "losses", "draws"]
     print(f"{test.result.describe()}.")
-    styles = dict.fromkeys(["wins", "losses", "draws"], ",") | {"log_ratio": ".2f"}
-    styles |= dict.fromkeys(["elo", "low", "high"], "+z.0f")
     terminal.print_table(
-        ((name, [format(cell, styles.get(name, "")) for cell in table[name]]) for name in table),
+        [
+            ("opponent", table["opponent"]),
+            *((name, [f"{count:,}" for count in table[name]]) for name in counts),
+            ("Elo", [f"{elo:+z.0f}" for elo in table["elo"]]),
+            ("95% interval", map(standings.interval, table["low"], table["high"])),
+            ("log ratio", [f"{ratio:.2f}" for ratio in table["log_ratio"]]),
+            ("decision", table["decision"]),
+        ],
         left=["opponent", "decision"],
     )
-    print(f"{decision}: {meanings.get(test.decision, 'allow more games with --max-games')}.")
+    print(*test.result.caveats(), verdict, sep="\n")

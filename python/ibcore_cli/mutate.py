@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ibcore_cli import options, pool, terminal
+from ibcore_cli import arena_options, options, pool, standings, terminal
 
 if TYPE_CHECKING:
     from ibcore.arena import MutantLadder
@@ -28,11 +28,16 @@ def mutate(
         Path | None, typer.Option(help="Also draw what noise costs in each layer.")
     ] = None,
     game: options.AgentBoard = None,
+    openings: arena_options.Openings = "random",
     temperature: options.Temperature = None,
     illegal_moves: options.IllegalMoves = None,
     seed: options.Seed = 0,
+    store: Annotated[
+        Path | None, typer.Option(help="Keep the games in this file, and reuse those in it.")
+    ] = None,
     device: options.Device = "cpu",
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
     figure: options.FigurePath = None,
     json: options.Json = False,
 ) -> None:
@@ -46,31 +51,41 @@ def mutate(
     earlier = sorted(out.glob("*.safetensors"))
     options.check_outputs(pool.files([agent]), figure, costs, *earlier)
     options.check_new(earlier, overwrite)
-    shared: dict[str, Any] = {"layers": layer, "seed": seed, "device": device, "threads": threads}
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the verdict is printed
-        ladder = arena.mutant_ladder(
-            bases[0], count, gap=gap, progress=terminal.show_progress(), **shared
-        )
-    if json:
-        rungs = terminal.records(ladder.to_frame().reset_index())
-        terminal.print_json(
-            {"confirmed": ladder.confirmed, "is_ordered": ladder.is_ordered, "agents": rungs}
-        )
-    else:
-        _show(ladder)
-    for name, rung in ladder.agents.items():
-        rung.save(out / f"{name}.safetensors")
-    terminal.remark(f"Wrote {count} agents to {out}")
-    terminal.save_figure(figure, "mutant_ladder", ladder)
-    if costs:
-        table = arena.mutation_costs(bases[0], progress=terminal.show_progress(), **shared)
-        terminal.save_figure(costs, "mutation_costs", table)
+    with arena_options.playing(
+        [agent],
+        [figure, costs, *earlier],
+        openings,
+        store,
+        scheduler,
+        layers=layer,
+        seed=seed,
+        device=device,
+        threads=threads,
+    ) as settings:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The order")  # the verdict is printed
+            ladder = arena.mutant_ladder(bases[0], count, gap=gap, **settings)
+        _give(ladder, json)
+        for name, rung in ladder.agents.items():
+            rung.save(out / f"{name}.safetensors")
+        terminal.remark(f"Wrote {count} agents to {out}")
+        terminal.save_figure(figure, "mutant_ladder", ladder)
+        if costs:
+            terminal.save_figure(
+                costs, "mutation_costs", arena.mutation_costs(bases[0], **settings)
+            )
     if not ladder.confirmed:
         raise typer.Exit(1)
 
 
-def _show(ladder: "MutantLadder") -> None:
+def _give(ladder: "MutantLadder", json: bool) -> None:
     table = ladder.to_frame()
+    standings.say_reuse(ladder.result)
+    if json:
+        checks = ("confirmed", "is_ordered", "holds_from_empty_board")
+        record = {name: getattr(ladder, name) for name in checks}
+        terminal.print_json(record | {"agents": terminal.records(table.reset_index())})
+        return
     mutants = list(table.iloc[1:].itertuples())
     terminal.print_table(
         [
@@ -81,9 +96,10 @@ def _show(ladder: "MutantLadder") -> None:
             ("gap", ["", *(f"{row.gap:.0f}" for row in mutants)]),
             (
                 "95% interval",
-                ["", *(f"{row.gap_low:.0f} to {row.gap_high:.0f}" for row in mutants)],
+                ["", *(standings.interval(row.gap_low, row.gap_high) for row in mutants)],
             ),
+            ("Elo from the empty board", [f"{elo:z.0f}" for elo in table["empty_board_elo"]]),
         ],
         left=["agent", "layer"],
     )
-    print(ladder.verdict())
+    print(*ladder.result.caveats(), ladder.verdict(), sep="\n")

@@ -27,9 +27,11 @@ AgentBoard = Annotated[
     ),
 ]
 Temperature = Annotated[
-    float | None,
+    str | None,
     typer.Option(
-        help="Draw moves from softmax(score / T); 0 is greedy.", show_default="the agent's own"
+        help="Draw moves from softmax(score / T); 0 is greedy. paper is the policy of Dodge et al.",
+        metavar="T",
+        show_default="the agent's own",
     ),
 ]
 IllegalMoves = Annotated[

@@ -5,12 +5,13 @@ import os
 import pkgutil
 import re
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ibcore_cli import options
+from ibcore_cli import options, terminal
 
 if TYPE_CHECKING:
     from ibcore.agents import Agent
@@ -32,30 +33,75 @@ def files(specifications: Sequence[str]) -> list[Path]:
 def load(
     specifications: Sequence[str],
     board: str | None,
-    temperature: float | None,
+    temperature: float | str | None,
     illegal_moves: str | None,
 ) -> tuple["Game", dict[str, "Agent"]]:
     """Return the game, and the agents by name: a file's stem or, where two share one, its path."""
     from ibcore import agents
 
-    sources = [source for text in specifications for source in _sources(text)]
-    stated = (agents.game_of(path) for _, path in sources if path and board is None)
+    stated = (agents.game_of(path) for path in files(specifications) if board is None)
     game = next(filter(None, stated), None) or options.parse_game(board or options.PAPER_GAME)
+    pool = make(specifications, game, parse_policy(temperature, illegal_moves))
+    _say_assumed_board(specifications, game)
+    return game, pool
+
+
+def make(
+    specifications: Sequence[str],
+    game: "Game",
+    policy: dict[str, Any],
+    known_as: Sequence[str] = (),
+) -> dict[str, "Agent"]:
+    """Return the agents by name, for a known game. A path that is `known_as` a name stays one."""
+    from ibcore import agents
+
+    sources = [source for text in specifications for source in _sources(text)]
     stems = Counter(path.stem if path else maker for maker, path in sources)
-    policy: dict[str, Any] = {"temperature": temperature, "illegal_moves": illegal_moves}
     pool: dict[str, Agent] = {}
     for maker, path in sources:
-        name = maker if path is None else path.stem if stems[path.stem] == 1 else str(path)
+        name = maker
+        if path is not None:
+            name = str(path) if stems[path.stem] > 1 or str(path) in known_as else path.stem
         if name in pool:
             raise ValueError(f"{name} is given twice: name each agent once")
         if not maker:
-            made = agents.load(str(path), game)
+            with warnings.catch_warnings(
+                action="ignore"
+            ):  # the assumed board is said once, for all
+                made = agents.load(str(path), game)
         elif _BUILT_IN.fullmatch(maker):
             made = _built_in(maker, game)
         else:
             made = _from_factory(maker, path, game)
         pool[name] = made.with_policy(**policy) if isinstance(made, agents.ScoringAgent) else made
-    return game, pool
+    return pool
+
+
+def parse_policy(temperature: float | str | None, illegal_moves: str | None) -> dict[str, Any]:
+    """Return the arguments of `with_policy` for the options that were given."""
+    policy: dict[str, Any] = {"illegal_moves": illegal_moves} if illegal_moves else {}
+    if temperature == "paper":
+        policy["temperature"] = None
+    elif temperature is not None:
+        try:
+            policy["temperature"] = float(temperature)
+        except ValueError:
+            raise ValueError(
+                f'--temperature must be a number or paper, not "{temperature}"'
+            ) from None
+    return policy
+
+
+def _say_assumed_board(specifications: Sequence[str], game: "Game") -> None:
+    """Say which board was taken for the files that cannot show theirs."""
+    from ibcore import agents
+
+    if silent := [path for path in files(specifications) if agents.game_of(path) is None]:
+        others = f" and {len(silent) - 1:,} more do" if len(silent) > 1 else " does"
+        terminal.remark(
+            f"{silent[0]}{others} not say which board to play, so {game} is assumed: "
+            f"{game.columns} columns, {game.rows} rows and {game.k} in a row."
+        )
 
 
 def split(
@@ -103,8 +149,8 @@ def _built_in(text: str, game: "Game") -> "Agent":
         return agents.pretrained(game)
     if kind == "random":
         return agents.RandomAgent()
-    make = agents.RolloutAgent if kind == "rollouts" else agents.MCTSAgent
-    return make(int(budget)) if budget else make()
+    searcher = agents.RolloutAgent if kind == "rollouts" else agents.MCTSAgent
+    return searcher(int(budget)) if budget else searcher()
 
 
 def _from_factory(name: str, checkpoint: Path | None, game: "Game") -> "Agent":

@@ -1,5 +1,6 @@
 """How the commands show a tournament's result."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -61,6 +62,7 @@ class Report:
         table = result.standings(anchor=self.anchor)
         if ranges:
             table[["best_rank", "worst_rank"]] = [ranges[name] for name in table.index]
+        say_reuse(result)
         if self.json:
             terminal.print_json(_record(result, table.reset_index()) | more)
         else:
@@ -74,7 +76,14 @@ class Report:
 def settings(result: "Result") -> dict[str, Any]:
     """Return what every result's JSON says about its games."""
     counts = {"games": result.games, "distinct_games": result.distinct_games}
-    return {"game": str(result.game), "openings": str(result.openings)} | counts
+    starts = {"openings": str(result.openings), "caveats": result.caveats()}
+    return {"game": str(result.game)} | starts | counts
+
+
+def say_reuse(result: "Result") -> None:
+    """Say how many of the games came from the store, if any did."""
+    if result.reused_games:
+        terminal.remark(result.remarks()[0])
 
 
 def _record(result: "Result", table: Any) -> dict[str, Any]:
@@ -82,9 +91,17 @@ def _record(result: "Result", table: Any) -> dict[str, Any]:
     if table["elo"].notna().all():
         model = result.rating_model()
         misfit = model.misfit()
-        record["first_move"] = model.first_move and model.first_move._asdict()
+        record["first_move"] = model.first_move and {
+            name: None if math.isnan(value) else value
+            for name, value in model.first_move._asdict().items()
+        }
         record["misfit"] = {"p_value": misfit.p_value, "cycles": misfit.cycles}
     return record | {name: getattr(result, name) for name in ("names", "wins", "draws", "by_seat")}
+
+
+def interval(low: float, high: float) -> str:
+    """Write an interval in Elo, which games that only repeat a few do not have."""
+    return "none" if math.isnan(low) else f"{low:+z.0f} to {high:+z.0f}"
 
 
 def show(result: "Result", table: Any) -> None:
@@ -101,7 +118,7 @@ def show(result: "Result", table: Any) -> None:
     if is_rated:
         columns += [
             ("Elo", [f"{elo:+z.0f}" for elo in table["elo"]]),
-            ("±95%", [f"{reach:.0f}" for reach in table["high"] - table["elo"]]),
+            ("95% interval", list(map(interval, table["low"], table["high"]))),
         ]
     columns += [(name, [f"{n:,}" for n in table[name]]) for name in ("wins", "losses", "draws")]
     if len(table) <= _MOST_OPPONENTS:
@@ -113,11 +130,14 @@ def show(result: "Result", table: Any) -> None:
         ]
     print(f"{result.describe()}. A draw scores half.")
     terminal.print_table(columns, left=["agent"])
+    for caveat in result.caveats():
+        print(caveat)
     if not is_rated:
         print("There are no ratings, since some groups of these agents never met.")
         return
     model = result.rating_model()
     if first := model.first_move:
-        print(f"The first seat is worth {first.elo:+z.0f} ± {first.high - first.elo:.0f} Elo.")
+        span = "" if math.isnan(first.low) else f" ({interval(first.low, first.high)})"
+        print(f"The first seat is worth {first.elo:+z.0f} Elo{span}.")
     if (misfit := model.misfit()).misleads:
         print(misfit)

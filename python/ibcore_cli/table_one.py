@@ -26,7 +26,8 @@ def compare(folder: Path, seed: int, device: str, threads: int | None) -> None:
     pool = {
         name: agents.load(folder / f"{name}.pth", game, illegal_moves="forfeit") for name in NAMES
     }
-    settings: dict = {"games": GAMES, "seed": seed, "device": device, "threads": threads}
+    settings: dict = {"games": GAMES, "openings": None, "seed": seed}
+    settings |= {"device": device, "threads": threads}
     result = arena.round_robin(game, pool, **settings)
     random = arena.gauntlet(game, pool, {"random": agents.RandomAgent()}, **settings)
     pairs = list(itertools.combinations(range(len(NAMES)), 2))

@@ -17,7 +17,7 @@ def tournament(
     ] = None,
     game: options.AgentBoard = None,
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 1000,
-    openings: arena_options.Openings = "none",
+    openings: arena_options.Openings = "random",
     temperature: options.Temperature = None,
     illegal_moves: options.IllegalMoves = None,
     anchor: showing.Anchor = None,
@@ -101,6 +101,7 @@ def rank(
     ) as settings:
         ranking = arena.rank(board, entrants, **settings)
     found = {"order": ranking.order, "ties": ranking.ties, "confidence": confidence}
+    found["needs_openings"] = ranking.needs_openings
     report.give(ranking.result, ranking.rank_ranges, **found)
     if not json:
         print(ranking.verdict())

@@ -56,7 +56,8 @@ def train(
         )
     else:
         print(
-            f"It wins {wins:,} of {_TEST_GAMES:,} games of {board} against random, over both seats."
+            f"It wins {wins:,} of {_TEST_GAMES:,} games of {board} against random, "
+            "from random openings and both seats."
         )
     terminal.save_figure(figure, "learning_curve", agent)
 

@@ -1,11 +1,15 @@
 """`ibcore watch`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ibcore_cli import arena_options, options, pool, terminal
+
+if TYPE_CHECKING:
+    from ibcore.agents import Agent
+    from ibcore.arena import Store
 
 
 def watch(
@@ -25,27 +29,75 @@ def watch(
     ] = None,
     tournament: options.StoredTournament = None,
     game: options.AgentBoard = None,
-    openings: arena_options.Openings = "none",
+    openings: Annotated[
+        str | None,
+        typer.Option(
+            help="As for a tournament.", show_default="random, or the stored tournament's"
+        ),
+    ] = None,
     temperature: options.Temperature = None,
     illegal_moves: options.IllegalMoves = None,
-    seed: options.Seed = 0,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="As for a tournament.", show_default="0, or the stored tournament's"),
+    ] = None,
 ) -> None:
     """Write a page that steps through a game, and shows why each move was made."""
     from ibcore import arena
     from ibcore_web import Viewer
 
-    options.check_outputs([*pool.files(agents), Path(openings), *filter(None, [store])], None, out)
+    inputs = [*pool.files(agents), *(Path(path) for path in (openings, store) if path)]
+    options.check_outputs(inputs, None, out)
     if store is None and tournament is not None:
         raise ValueError("--tournament needs --store")
-    stored = store and arena.Store(store, tournament)
-    board, players = pool.load(
-        agents, str(stored.game) if stored else game, temperature, illegal_moves
-    )
-    if stored:
-        replay = stored.replay(players, number)
+    if store is None:
+        board, players = pool.load(agents, game, temperature, illegal_moves)
+        starts = arena_options.parse_openings(openings or "random")
+        replay = arena.replay(board, players, number=number, openings=starts, seed=seed or 0)
     else:
-        starts = arena_options.parse_openings(openings)
-        replay = arena.replay(board, players, number=number, openings=starts, seed=seed)
+        candidates = _tournaments(store, tournament, game, openings, seed)
+        policy = pool.parse_policy(temperature, illegal_moves)
+        stored, players = _first_with(agents, policy, store, candidates)
+        replay = stored.replay(players, number)
     viewer = Viewer(replay, show.replace(",", " ").split())
-    print(repr(replay)[1:-1])
+    print(f"{replay.source}.\n{repr(replay)[1:-1]}")
     terminal.save(out or options.unused_name("-v-".join(players), ".html"), viewer.save)
+
+
+def _tournaments(
+    path: Path, tournament: int | None, game: str | None, openings: str | None, seed: int | None
+) -> list[int]:
+    """Return the store's tournaments that fit all the options given, the last played in first."""
+    from ibcore import arena
+
+    store = arena.Store(path, tournament)
+    matching = store.matching(
+        game=None if game is None else options.parse_game(game),
+        openings=... if openings is None else arena_options.parse_openings(openings),
+        seed=seed,
+    )
+    if fitting := [number for number in matching if tournament in (None, number)]:
+        return fitting
+    given = {"--tournament": tournament, "--game": game, "--openings": openings, "--seed": seed}
+    asked = " ".join(f"{name} {value}" for name, value in given.items() if value is not None)
+    raise ValueError(
+        f"no tournament in {path} has {asked}: see ibcore results --list --store {path}"
+    )
+
+
+def _first_with(
+    specifications: list[str], policy: dict[str, Any], path: Path, tournaments: list[int]
+) -> tuple["Store", dict[str, "Agent"]]:
+    """Return the first of the tournaments in which the agents met, and them as they played it."""
+    from ibcore import arena
+
+    faults = []
+    for number in tournaments:
+        store = arena.Store(path, number)
+        try:
+            players = pool.make(specifications, store.game, policy, known_as=store.names)
+            return store, store.as_played(players, **policy)
+        except ValueError as fault:
+            faults.append(fault)
+    others = f", nor do they fit its {len(faults) - 1} other tournaments" if faults[1:] else ""
+    raise ValueError(f"{faults[0]}{others}")

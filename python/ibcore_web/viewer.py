@@ -37,7 +37,7 @@ _PAGE = """<!doctype html>
   content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'">
 <title>{title}</title>
 <style>{style}</style>
-<main></main>
+<main><small class="source">{source}</small></main>
 <script type="application/json" id="data">{data}</script>
 <script type="importmap">{modules}</script>
 <script type="module">
@@ -66,6 +66,7 @@ class Viewer:
         data = json.dumps({"record": record, "options": options}, separators=(",", ":"))
         return _PAGE.format(
             title=html.escape(" v ".join(self._replay.names)),
+            source=html.escape(self._replay.source),
             style=_static("viewer.css"),
             data=data.replace("<", "\\u003c"),
             modules=json.dumps({"imports": {f"ibcore/{m}.js": _inlined(m) for m in _MODULES}}),

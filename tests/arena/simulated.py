@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from ibcore.arena import _doubt
+from ibcore.arena import _doubt, _evidence, _ratings
 
 ELO = 400 / np.log(10)
 
@@ -33,7 +33,52 @@ class Couples:
 
     def __call__(self, wanted):
         self.counts += self._generator.multinomial(wanted - self.counts.sum(axis=1), self._chances)
-        return self.counts
+        return _evidence.Evidence(self.counts, np.zeros(len(self.counts), bool))
+
+
+class Openings:
+    """Stands in for the engine, on a book that is drawn from a population of openings.
+
+    In each opening an agent has a quirk, which it shows against all, and so has the first seat.
+    Greedy agents play an opening in one way only, and noisy ones afresh each time.
+    """
+
+    def __init__(self, elo, lines, is_greedy, generator, quirk=200):
+        self.pairs = np.column_stack(np.triu_indices(len(elo), 1))
+        self._generator = generator
+        strengths = elo + generator.normal(0, quirk, (lines, len(elo)))
+        leads = strengths[:, self.pairs[:, 0]] - strengths[:, self.pairs[:, 1]]
+        seat = generator.normal(50, 2 * quirk, (lines, 1))
+        self.chances = expit((leads.T[:, :, None] + seat * [1, -1]) / ELO)  # pair, line, seat
+        if is_greedy:
+            self.chances = 1.0 * (generator.random(self.chances.shape) < self.chances)
+        self._offsets = generator.integers(lines, size=(len(self.pairs), 1))
+        self._played = np.zeros(self.chances.shape[:2], int)
+        self._wins = np.zeros(self.chances.shape, int)
+
+    def __call__(self, wanted):
+        lines = self._played.shape[1]
+        passes, rest = np.divmod(np.asarray(wanted)[:, None], lines)
+        played = passes + ((np.arange(lines) - self._offsets) % lines < rest)
+        self._wins += self._generator.binomial((played - self._played)[..., None], self.chances)
+        self._played = played
+        pair, opening = np.nonzero(played)
+        wins = self._wins[pair, opening]
+        outcomes = np.stack([wins, played[pair, opening, None] - wins, 0 * wins], axis=2)
+        book = _evidence.Book(self.pairs, pair, opening, outcomes, lines)
+        # Any couples with the right total will do, since the book's tests go by openings.
+        won, couples = self._wins.sum(axis=(1, 2)), np.zeros((len(self.pairs), 5), int)
+        couples[:, 4], couples[:, 2] = np.divmod(won, 2)
+        couples[:, 0] = wanted - couples.sum(axis=1)
+        return _evidence.Evidence(couples, np.zeros(len(couples), bool), book)
+
+    def rating_model(self, couples):
+        book = self(np.full(len(self.pairs), couples)).book
+        size, (first, second) = self.pairs.max() + 1, self.pairs[book.pair].T
+        by_seat = np.zeros((size, size, 3), int)
+        np.add.at(by_seat, (first, second), book.outcomes[:, 0])
+        np.add.at(by_seat, (second, first), book.outcomes[:, 1, [1, 0, 2]])
+        return _ratings.from_seats(range(size), by_seat, _evidence.Dependence(book=book))
 
 
 def everywhere(state):

@@ -1,6 +1,8 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -58,6 +60,28 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_counts(pool, cluster
     np.testing.assert_array_equal(
         elsewhere.by_seat, arena.round_robin(GAME, pool, **options).by_seat
     )
+
+
+def test_a_lost_scheduler_is_named():
+    from distributed import Client
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    command = "from distributed import LocalCluster as C; import sys; "
+    command += f"c = C(n_workers=1, processes=False, protocol='tcp://', **{options}); "
+    command += "print(c.scheduler_address, flush=True); sys.stdin.read()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (
+        subprocess.Popen([sys.executable, "-c", command], **pipes) as scheduler,
+        Client(scheduler.stdout.readline().strip(), timeout=2, set_as_default=False) as client,
+        pytest.raises(ConnectionError, match="scheduler is lost"),
+    ):
+        arena.round_robin(
+            GAME,
+            dict.fromkeys("abcd", agents.RandomAgent()),
+            games=10**6,
+            executor=client.get_executor(),
+            progress=lambda done, total: done and scheduler.kill(),
+        )
 
 
 def test_sweeps_run_on_a_dask_cluster(cluster):

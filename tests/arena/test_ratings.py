@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.special import expit
 
 from ibcore import agents, arena, mnk
-from ibcore.arena import _ratings
+from ibcore.arena import _evidence, _ratings
 from tests.arena.simulated import ELO, chances_of, wins_of
 
 
@@ -46,7 +46,7 @@ def test_intervals_allow_for_draws_and_recover_the_first_move():
         draws = 1.5 * np.minimum(score, 1 - score)
         chances = np.stack([score - draws / 2, 1 - score - draws / 2, draws], axis=2)
         by_seat = generator.multinomial(40 * (1 - np.eye(5, dtype=int)), chances)
-        model = _ratings.from_seats(list("abcde"), by_seat, None)
+        model = _ratings.from_seats(list("abcde"), by_seat, _evidence.Dependence())
         table = model.table()
         covered += list((table["low"] < elo - elo.mean()) & (elo - elo.mean() < table["high"]))
         first_covered.append(model.first_move.low < 50 < model.first_move.high)
@@ -103,7 +103,7 @@ def test_a_first_seat_that_always_wins_leaves_the_agents_equal():
 
 @given(arrays(int, (5, 5), elements=st.integers(0, 1) | st.integers(0, 10**6)), st.randoms())
 def test_ratings_do_not_depend_on_the_order(wins, random):
-    wins = wins + np.eye(5, k=1, dtype=int)
+    wins = wins * (1 - np.eye(5, dtype=int)) + np.eye(5, k=1, dtype=int)
     order = random.sample(range(5), 5)
     shuffled = arena.ratings(wins[np.ix_(order, order)], names=order).sort_index()
     np.testing.assert_allclose(shuffled, arena.ratings(wins), rtol=1e-3, atol=0.01)
@@ -117,6 +117,55 @@ def test_groups_that_never_met_are_named():
 def test_a_labelled_table_is_read_by_its_labels():
     table = pd.DataFrame({"y": [9, 0], "x": [0, 1]}, index=["x", "y"])
     assert arena.ratings(table, anchor="y").loc["x", "elo"] == pytest.approx(ELO * np.log(9))
+
+
+def test_a_crosstab_is_aligned_on_the_union_of_its_labels():
+    games = pd.DataFrame([("a", "b"), ("b", "c"), ("c", "d")] * 9 + [("c", "b")])
+    table = arena.ratings(pd.crosstab(games[0], games[1]))
+    wins = [[0, 9, 0, 0], [0, 0, 9, 0], [0, 1, 0, 9], [0, 0, 0, 0]]
+    pd.testing.assert_frame_equal(table, arena.ratings(wins, names=list("abcd")))
+    assert table["elo"].is_monotonic_decreasing
+    with pytest.raises(ValueError, match=r"diagonal.*'All'"):
+        arena.ratings(pd.crosstab(games[0], games[1], margins=True))
+
+
+@pytest.mark.parametrize(
+    ("index", "columns", "names"),
+    [(None, ["x", "y"], ["x", "y"]), (["x", "y"], None, ["x", "y"]), ([1, 2], ["1", "2"], [1, 2])],
+)
+def test_labels_on_one_side_or_as_text_name_both(index, columns, names):
+    table = arena.ratings(pd.DataFrame([[0, 9], [1, 0]], index, columns), [[0, 2], [2, 0]])
+    assert table.index.tolist() == names
+    assert -table["elo"].diff().iloc[1] == pytest.approx(ELO * np.log(10 / 2))
+
+
+def test_labelled_draws_are_aligned_too():
+    wins = pd.DataFrame({"b": [6]}, ["a"])
+    draws = pd.DataFrame([[0, 4], [4, 0]], ["c", "b"], ["c", "b"])
+    expected = arena.ratings(6 * np.diag([1, 0], 1), [[0, 0, 0], [0, 0, 4], [0, 4, 0]], list("abc"))
+    pd.testing.assert_frame_equal(arena.ratings(wins, draws), expected)
+
+
+@pytest.mark.parametrize("draw", [None, np.nan, ""])
+def test_a_table_of_games_has_the_closed_form_with_seats(draw):
+    rows = [("a", "b", "a")] * 890 + [("a", "b", "b")] * 90 + [("a", "b", draw)] * 20
+    rows += [("b", "a", "a")] * 500 + [("b", "a", "b")] * 500
+    model = arena.rating_model(pd.DataFrame(rows, columns=["First", "second", "winner"]))
+    assert model.elo("b")[0] == pytest.approx(ELO * np.log(9) / 2, abs=0.5)
+    assert model.first_move.elo == pytest.approx(ELO * np.log(9) / 2, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (("a", "b", "c"), "did not play"),
+        (("a", "a", "a"), "both seats"),
+        (("a", None, "a"), "lacks"),
+    ],
+)
+def test_a_bad_game_is_named(row, message):
+    with pytest.raises(ValueError, match=f"row 1 .*{message}"):
+        arena.ratings(pd.DataFrame([("a", "b", "a"), row], columns=["first", "second", "winner"]))
 
 
 def test_the_papers_table_fits_badly(data):
@@ -146,6 +195,7 @@ def test_a_cycle_is_found_and_chance_raises_few_alarms():
     [
         ([[[0, 1, 2]]], "square"),
         ([[[0]]], "for 2 to"),
+        ([[[1, 1], [1, 0]]], "diagonal"),
         ([[[0, -1], [1, 0]]], "counts"),
         ([[[0, np.nan], [1, 0]]], "NaN"),
         ([[[0, 1], [1, 0]], [[0, 1], [0, 0]]], "symmetric"),

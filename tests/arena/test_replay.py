@@ -1,3 +1,6 @@
+import json
+import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -63,4 +66,41 @@ def test_watch_writes_a_played_or_a_stored_game(run):
     run("watch", "pretrained", "random", "--number", 3)
     run("watch", "pretrained", "random", "--number", 3, "--store", "ibcore-games.sqlite")
     first, second = sorted(Path().glob("pretrained-v-random*.html"))
-    assert first.read_text() == second.read_text()
+    assert record_in(first) == record_in(second)
+    assert record_in(first)["opening"] == 4
+    source = "Game 3 of tournament 1 of ibcore-games.sqlite (9,4,4 from 4 random moves, seed 0)"
+    assert source in first.read_text()
+
+
+def record_in(page):
+    return json.loads(re.search('id="data">(.*)</script>', Path(page).read_text())[1])["record"]
+
+
+def test_watch_chooses_the_stored_tournament_by_the_options_or_refuses(run):
+    settings = [["--seed", 1], ["--openings", "none"], ["--game", "5,4,4"], ["--seed", 2]]
+    players = "random", "rollouts:1"
+    for options in settings:
+        run("tournament", *players, "--games", 2, "--store", "s", *options)
+    run("tournament", "random", "rollouts:2", "--games", 2, "--store", "s", "--seed", 3)
+    for asked, options in [*zip(settings, settings, strict=True), ([], settings[-1])]:
+        run("watch", *players, "--out", "played.html", *options)
+        run("watch", *players, "--out", "stored.html", "--store", "s", *asked)
+        assert record_in("stored.html") == record_in("played.html")
+    for options in (["--seed", 9], ["--tournament", 1, "--seed", 2], ["--openings", 3]):
+        assert "no tournament" in run("watch", *players, "--store", "s", *options, status=2).err
+    assert "did not play" in run("watch", *players, "--store", "s", "--seed", 3, status=2).err
+
+
+def test_watch_finds_an_entrant_by_its_weights_with_its_stored_policy(run, small_network):
+    paths = ["runs/a/model.safetensors", "runs/b/model.safetensors"]
+    small_network.save(paths[0])
+    agents.mutate(small_network, layer="conv1", sd=1).save(paths[1])
+    run("tournament", *paths, "random", "--games", 2, "--temperature", 0.5, "--store", "s")
+    for path in paths:
+        shutil.copy(path, "moved.safetensors")
+        for given in (path, "moved.safetensors"):
+            run("watch", given, "random", "--store", "s", "--out", "game.html")
+            stored = arena.Store("s").fetch(path, "random", 1)
+            assert (stored.names[0], stored.moves) == (path, record_in("game.html")["moves"])
+    refusal = run("watch", paths[0], "random", "--store", "s", "--temperature", 0, status=2)
+    assert "this policy, did not play" in refusal.err

@@ -10,7 +10,9 @@ TIC_TAC_TOE = mnk.Game(3, 3, 3)
 
 
 def test_random_tic_tac_toe_has_its_known_odds_from_each_seat():
-    result = arena.round_robin(TIC_TAC_TOE, {"b": RANDOM, "a": RANDOM}, games=100_001)
+    result = arena.round_robin(
+        TIC_TAC_TOE, {"b": RANDOM, "a": RANDOM}, games=100_001, openings=None
+    )
     for counts, games in ((result.by_seat[0, 1], 50_000), (result.by_seat[1, 0], 50_001)):
         expected = games * np.array([737 / 1260, 121 / 420, 8 / 63])
         assert stats.chisquare(counts, expected).pvalue > 0.001
@@ -38,7 +40,7 @@ def test_one_game_a_pair_in_a_large_pool():
 def test_table_one_of_the_paper_is_reproduced(data, paper_files):
     game = mnk.Game(9, 4, 4)
     pool = {path.stem: agents.load(path, game, illegal_moves="forfeit") for path in paper_files}
-    result = arena.round_robin(game, pool)
+    result = arena.round_robin(game, pool, openings=None)
     table = np.loadtxt(data / "ranking-mutants/table1.csv", int, delimiter=",", skiprows=1)
     ours, theirs = result.wins[table[:, 0] - 1, table[:, 1] - 1], table[:, 2]
     pooled = (ours + theirs) / 2000
@@ -77,7 +79,7 @@ def test_the_vector_kernel_plays_the_random_games_of_the_loop(sizes, tmp_path):
 
 def test_distinct_games_are_counted_and_then_estimated(monkeypatch):
     pool = {"a": RANDOM, "b": RANDOM}
-    result = arena.round_robin(mnk.Game(3, 2, 3), pool, games=100_000)
+    result = arena.round_robin(mnk.Game(3, 2, 3), pool, games=100_000, openings=None)
     assert result.distinct_games == 2 * 720  # a win at the fifth move leaves one square
     exact = arena.round_robin(TIC_TAC_TOE, pool, games=100_000).distinct_games
     monkeypatch.setattr("ibcore.arena._coverage.EXACT_UP_TO", 4096)

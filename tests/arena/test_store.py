@@ -44,7 +44,9 @@ def test_a_growing_tournament_plays_only_what_is_new(pool, path, openings):
     run(["mutant", "=base"], 101)
     for games in (301, 302, 77):
         assert_same(run(pool, games), run(pool, games, None))
-        assert run(pool, games).evaluations == 0
+        again = run(pool, games)
+        assert (again.evaluations, again.reused_games) == (0, 6 * games)
+        assert f"Reused {6 * games:,} of" in repr(again)
     assert_same(arena.Store(path).result(list(pool)), run(pool, 302, None))
 
 
@@ -86,7 +88,8 @@ def test_a_function_with_changed_weights_is_a_new_entrant(path):
     for expect_play in (True, False):
         assert (arena.round_robin(GAME, pool, games=9, store=path).evaluations > 0) == expect_play
     weights[2, 2] = 50
-    assert arena.round_robin(GAME, pool, games=9, store=path).evaluations > 0
+    with pytest.warns(UserWarning, match="'f' no longer plays"):
+        assert arena.round_robin(GAME, pool, games=9, store=path).evaluations > 0
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
@@ -161,6 +164,46 @@ def test_a_failing_agent_is_named_and_finished_games_are_kept(pool, path, fault)
         arena.round_robin(GAME, pool | {"flaky": agents.FunctionAgent(fault, GAME)}, store=path)
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_no_damaged_byte_changes_the_games_silently(path, version):
+    pool = {"a": agents.RolloutAgent(1), "b": RANDOM, "c": RANDOM}
+    whole = arena.round_robin(GAME, pool, games=60, store=path)
+    games = list(arena.Store(path).games())
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        if version == 1:
+            database.execute("UPDATE blocks SET checksum = NULL")
+        parts = database.execute("SELECT winners, lengths, moves FROM blocks").fetchall()
+    original = path.read_bytes()
+    starts = [original.index(part) for block in parts for part in block]
+    for place in [start + offset for start in starts for offset in (0, 7, 31)]:
+        damaged = bytearray(original)
+        damaged[place] ^= 1
+        path.write_bytes(damaged)
+        with pytest.raises(OSError, match="damaged"):
+            arena.Store(path).result()
+        with pytest.warns(UserWarning, match="damaged, so they are played again"):
+            assert_same(arena.round_robin(GAME, pool, games=60, store=path), whole)
+        assert list(arena.Store(path).games()) == games
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE blocks SET start = start + 2, stop = stop + 2",
+        "UPDATE blocks SET stop = stop - 1",
+        "UPDATE blocks SET winners = 5",
+        "UPDATE tournaments SET seed = '1'",
+        "UPDATE entrants SET name = name || 'x'",
+    ],
+)
+def test_damage_around_a_block_is_noticed(pool, path, statement):
+    arena.round_robin(GAME, pool, games=10, store=path)
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute(statement)
+    with pytest.raises(OSError, match="damaged"):
+        arena.Store(path).result()
+
+
 def test_other_files_are_refused_untouched(pool, path):
     path.write_text("precious notes, " * 100)
     with pytest.raises(OSError, match="not a database"):
@@ -179,6 +222,6 @@ def test_a_version_1_store_opens_and_a_later_one_is_refused(path):
     assert (store.game, store.openings.plies, store.result().games) == (GAME, 2, 15)
     assert all(GAME.position(record.moves).finished[0] for record in store.games())
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(ValueError, match="upgrade ibcore"):
         arena.Store(path)

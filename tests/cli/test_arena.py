@@ -4,6 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from ibcore import agents, mnk
+
 SMALL = "--game", "5,4,4"
 
 
@@ -18,7 +20,7 @@ def test_a_tournament_is_kept_rated_and_exported(run):
     again = run("results", "random", "rollouts:2", "--json", "--export", "games.csv")
     assert json.loads(again.out) == json.loads(first.out)
     assert len(pd.read_csv("games.csv")) == 50
-    assert "the empty board" in run("results", "--list").out
+    assert "4 random moves" in run("results", "--list").out
     assert "an input" in run("results", "--store", "s.csv", "--export", "s.csv", status=2).err
 
 
@@ -41,6 +43,39 @@ def test_rank_and_match(run):
 def test_the_gate_has_a_status_for_each_decision(run, arguments, decision, status):
     printed = run("gate", *arguments, *SMALL, "--json", status=status)
     assert json.loads(printed.out)["decision"] == decision
+
+
+def test_the_commands_say_what_their_games_cannot_show(run):
+    agents.pretrained(mnk.Game(9, 4, 4)).save("twin.safetensors")
+    greedy = "--temperature", 0, "--openings", "none"
+    printed = run("tournament", "pretrained", "twin.safetensors", *greedy).out
+    assert "holds for that start alone" in printed
+    assert "nan" not in printed
+    record = run("tournament", "pretrained", "twin.safetensors", *greedy, "--json")
+    assert "NaN" not in record.out
+    assert "Reused 1,000 of the 1,000 games" in record.err
+    gate = run("gate", "pretrained", "--against", "twin.safetensors", *greedy, status=3)
+    assert gate.out.endswith("undecided: add openings.\n")
+
+
+def test_the_board_that_a_file_cannot_show_is_said(run, paper_files):
+    printed = run("match", paper_files[0], "random", "--game", "4,9,4", "--max-games", 2)
+    assert printed.err.count("4,9,4 is assumed: 4 columns, 9 rows") == 1
+    with pytest.warns(UserWarning, match="4,9,4 is assumed.*play 9,4,4"):
+        agents.load(paper_files[0], mnk.Game(4, 9, 4))
+
+
+def test_a_policy_can_go_back_to_the_papers(run):
+    base = agents.pretrained(mnk.Game(9, 4, 4))
+    greedy = base.with_policy(temperature=0)
+    assert greedy.with_policy(temperature=None).fingerprint == base.fingerprint
+    assert greedy.with_policy(illegal_moves="forfeit").temperature == 0
+    greedy.save("pretrained.safetensors")
+    expected = run("tournament", "pretrained", "mcts:50", "--no-store").out
+    assert (
+        run("tournament", "pretrained.safetensors", "mcts:50", "--temperature", "paper").out
+        == expected
+    )
 
 
 def test_no_error_of_the_gate_looks_like_a_verdict(run, monkeypatch):

@@ -53,7 +53,8 @@ def test_a_tournament_keeps_names_as_text(run, small_network):
 
 
 def test_the_papers_agents_rank_in_the_papers_order(run, paper_files):
-    standings = json.loads(run("tournament", *paper_files[::-1], "--json").out)["standings"]
+    printed = run("tournament", *paper_files[::-1], "--openings", "none", "--json")
+    standings = json.loads(printed.out)["standings"]
     assert [row["agent"] for row in standings] == [path.stem for path in paper_files]
 
 

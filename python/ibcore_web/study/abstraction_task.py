@@ -25,7 +25,7 @@ class AbstractionTask(Protocol):
             f"cell{place}": len(plan["cells"]) for place, plan in enumerate(self._plans)
         }
         scales = {question.id: question.points for question in self._task.workload}
-        records.settle({"kind": "abstraction", "scenarios": self._plans, "workload": scales}, dict)
+        records.settle({"kind": "abstraction", "scenarios": self._plans, "workload": scales})
 
     def _main_pages(self, who: Participant) -> list[Page]:
         task, texts = self._task, {"rank": self._task.rank, "path": self._task.path}

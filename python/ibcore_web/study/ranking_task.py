@@ -1,5 +1,6 @@
 """The Ranking Task. Only colours leave this module: no name, rank or file of an agent."""
 
+import dataclasses
 import functools
 import json
 import secrets
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ibcore import agents, arena, mnk
+from ibcore_web.study import true_order
 from ibcore_web.study.protocol import Page, Protocol, form
 from ibcore_web.study.records import PRACTICE, GameRow, Participant, Records, RefusedError
 from ibcore_web.study.settings import Condition, Question, Ranking, Settings
@@ -38,30 +40,22 @@ class RankingTask(Protocol):
         self._practice_agent = agents.FunctionAgent(
             functools.partial(_rollout_outcomes, game), game
         )
+        marks, identities = true_order.recognise(records, pool)
         design = {
             "kind": "ranking",
             "game": str(game),
-            "agents": {name: agent.fingerprint for name, agent in pool.items()},
+            "agents": marks,
             "conditions": [condition.model_dump() for condition in self._task.conditions],
         }
-        records.settle(design, self._truth)
+        most = self._task.truth_games
+        records.settle(design, lambda: true_order.measure(game, pool, most))
+        records.put("identities", identities)
+        self._openings = records.get("openings")
         # Compile and load everything now, rather than while someone waits.
         anyone = Participant(0, {"condition": 0} | self._drawn())
         for colour in (colours := list(anyone.assignment["jerseys"])):
             self.make_game(anyone, 1, colour, colours[colours.index(colour) - 1], True)
         self.make_practice(anyone, [0])
-
-    def _truth(self) -> dict[str, float]:
-        """Return each agent's score, best first, from games like those that participants see."""
-        ranking = arena.rank(
-            self._game, self._pool, max_games=self._task.truth_games, openings=None
-        )
-        if ranking.ties:
-            raise ValueError(
-                f"{' and '.join(ranking.ties[0])} are too close to have a true order after "
-                f"{ranking.result.games:,} games: replace one, or raise truth_games"
-            )
-        return ranking.result.standings()["score"].to_dict()
 
     def _drawn(self) -> dict[str, Any]:
         names = secrets.SystemRandom().sample(list(self._pool), len(self._pool))
@@ -201,13 +195,14 @@ class RankingTask(Protocol):
     ) -> Made:
         """Play a game. Only the explaining agent's scores are kept."""
         colours = (agent, opponent) if agent_first else (opponent, agent)
-        seated = [self._pool[who.assignment["jerseys"][colour]] for colour in colours]
-        stream = secrets.randbits(63)
-        (moves,) = agents.play(self._game.position(), seated, [[0, 1]], [stream]).moves
-        players = {c: one if c == agent else None for c, one in zip(colours, seated, strict=True)}
-        if not self._condition(who).explanations:
-            players[agent] = None
-        replay = arena.Replay.of(self._game, players, moves[moves >= 0].tolist())
+        seated = {colour: self._pool[who.assignment["jerseys"][colour]] for colour in colours}
+        played = arena.replay(
+            self._game, seated, openings=self._openings, seed=secrets.randbits(62)
+        )
+        is_explained = np.arange(len(played.moves)) % 2 == colours.index(agent)
+        is_explained &= bool(self._condition(who).explanations)
+        scores = np.where(is_explained[:, None, None], played.scores, np.nan)
+        replay = dataclasses.replace(played, scores=scores)
         row = GameRow(number, agent, opponent, colours[0], replay.winner, len(replay.moves))
         return row, self._for_viewer(who, replay, [JERSEYS[colour] for colour in colours])
 

@@ -127,8 +127,15 @@ class Records:
         rows = self.rows("SELECT value FROM study WHERE key = ?", key)
         return json.loads(rows[0][0]) if rows else None
 
-    def settle(self, design: dict[str, Any], make_truth: Callable[[], Any]) -> None:
-        """Store the design with its ground truth. It can change only while nobody has joined."""
+    def put(self, key: str, value: Any) -> None:
+        """Set one of the study's own values."""
+        self.rows("REPLACE INTO study VALUES (?, ?)", key, json.dumps(value))
+
+    def settle(self, design: dict[str, Any], derive: Callable[[], dict[str, Any]] = dict) -> None:
+        """Store the design, and the values that follow from it, such as the ground truth.
+
+        It can change only while nobody has joined.
+        """
         stored, design = self.get("design"), json.loads(json.dumps(design))
         if stored != design:
             if self.rows("SELECT 1 FROM participants LIMIT 1"):
@@ -137,12 +144,12 @@ class Records:
                     f"the study's {' and '.join(changed)} changed after people joined: "
                     "undo that, or copy the study file to another name to start afresh"
                 )
-            values = {"design": design, "truth": make_truth()}
+            values = {"design": design} | derive()
             values["invitation"] = self.get("invitation") or secrets.token_urlsafe(16)
             values["key"] = self.get("key") or secrets.token_hex(32)
             with sqlite.transaction(self._database):
                 for key, value in values.items():
-                    self.rows("REPLACE INTO study VALUES (?, ?)", key, json.dumps(value))
+                    self.put(key, value)
 
     def enrol(
         self,
@@ -167,7 +174,7 @@ class Records:
                 )
             if self.rows("SELECT COUNT(*) FROM participants")[0][0] >= most:
                 raise RefusedError("This study has all the participants that it needs.", 409)
-            levels = {name: self._least_filled(name, size, now) for name, size in factors.items()}
+            levels = self._least_filled(factors, now)
             row = token, recruiter, json.dumps({**levels, **drawn}), now, now
             self.rows("INSERT INTO participants VALUES (NULL, ?, ?, ?, ?, ?, 0, 0, 0)", *row)
         return token
@@ -228,9 +235,8 @@ class Records:
             for event in events:
                 state = event.game, event.moves, "+".join(event.shown), event.groups
                 row = who.id, event.id, now - event.age, event.kind, *state
-                if self.rows(
-                    "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING 1", *row
-                ):
+                insert = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                if self._database.execute(insert, row).rowcount:
                     self.rows(
                         "UPDATE games SET at = MIN(?1, length), watched = watched OR ?1 >= length "
                         "WHERE participant = ?2 AND number = ?3",
@@ -239,16 +245,21 @@ class Records:
             update = "UPDATE participants SET seen = ?, events = events + ? WHERE id = ?"
             self.rows(update, now, len(events), who.id)
 
-    def _least_filled(self, factor: str, size: int, now: float) -> int:
-        """Those who left or were excluded count only to break ties."""
-        counts, everyone = Counter[int](), Counter[int]()
-        for level, is_counted, count in self.rows(
-            "SELECT json_extract(assignment, ?), NOT excluded AND (finished OR seen > ?), COUNT(*) "
-            "FROM participants GROUP BY 1, 2",
-            *(f"$.{factor}", now - _ABANDONED),
-        ):
-            counts[level] += count * is_counted
-            everyone[level] += count
-        return min(
-            range(size), key=lambda level: (counts[level], everyone[level], secrets.randbits(32))
+    def _least_filled(self, factors: Mapping[str, int], now: float) -> dict[str, int]:
+        """Return a level of each factor. Those who left or were excluded only break ties."""
+        active = Counter[tuple[str, int]]()
+        everyone = Counter[tuple[str, int]]()
+        listing = "SELECT assignment, NOT excluded AND (finished OR seen > ?) FROM participants"
+        for text, is_active in self.rows(listing, now - _ABANDONED):
+            assignment = json.loads(text)
+            cells = [(factor, assignment[factor]) for factor in factors]
+            everyone.update(cells)
+            active.update(cells if is_active else ())
+
+        def filling(cell: tuple[str, int]) -> tuple[int, int, int]:
+            return active[cell], everyone[cell], secrets.randbits(32)
+
+        return dict(
+            min(((factor, level) for level in range(size)), key=filling)
+            for factor, size in factors.items()
         )

@@ -99,7 +99,7 @@ class Ranking(_Table):
 
     agents: list[str]
     game: str | None = None
-    temperature: float | None = None
+    temperature: float | Literal["paper"] | None = None
     illegal_moves: str | None = None
     truth_games: int
     minutes: Annotated[float, Field(gt=0, le=10**6)]

@@ -77,16 +77,16 @@ def _ranking_tables(records: Records, design: dict[str, Any], people: list[_Pers
             rankings.append(who | {"condition": condition} | own | {"excluded": person.is_left_out})
         events.append(log := _events(records, person))
         seconds = log.groupby("game")["seconds"].sum()
-        for number, *colours, watched, moves in records.rows(
-            "SELECT number, agent, opponent, first, winner, watched, "
-            "json_extract(record, '$.moves') FROM games "
+        for number, *colours, watched, record in records.rows(
+            "SELECT number, agent, opponent, first, winner, watched, record FROM games "
             "WHERE participant = ? AND number > ? ORDER BY number",
             *(person.id, PRACTICE),
         ):
             sides = dict(
                 zip(["agent", "opponent", "first", "winner"], map(names.get, colours), strict=True)
             )
-            row = who | {"game": number} | sides | {"moves": " ".join(map(str, json.loads(moves)))}
+            moves = " ".join(map(str, json.loads(record)["moves"]))
+            row = who | {"game": number} | sides | {"moves": moves}
             row |= {"watched": bool(watched), "seconds": round(seconds.get(number, 0), 2)}
             games.append(row | person.answers.get(f"review-{number}", {}))
     return {

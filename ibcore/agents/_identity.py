@@ -1,0 +1,101 @@
+"""Knowing an agent again, on a later day or another machine.
+
+A fingerprint says what an agent is. But a user's code can read what no fingerprint shows, such as a
+global opening book. So its answers in some games are kept too, and compared within rounding.
+"""
+
+import base64
+import json
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core.runner import uncounted
+from ibcore.agents import _rounding
+from ibcore.agents._agent import Agent, ScoringAgent
+from ibcore.agents._builtin import RandomAgent
+from ibcore.agents._loop import play
+from ibcore.mnk import Positions
+from ibcore.mnk._turns import turns
+
+_SEATINGS = [[0, 0]] + [[0, 1], [1, 0]] * 8  # against itself, and then against random play
+_POSITIONS = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Identity:
+    """What a store or a study keeps of an agent.
+
+    Format version 1 of those kept only a fingerprint, which is `Identity(fingerprint)`.
+    """
+
+    fingerprint: str
+    policy: dict[str, Any] = field(default_factory=dict)
+    """The arguments of `with_policy` that it played with."""
+    boards: bytes = b""
+    """For a user's code: int8 (positions, rows, columns)."""
+    answers: bytes = b""
+    """Its float32 scores of their empty squares."""
+
+    @classmethod
+    def of(cls, agent: Agent) -> Self:
+        """Describe an agent as it is now."""
+        if not isinstance(agent, ScoringAgent):
+            return cls(agent.fingerprint)
+        policy = {"temperature": agent.temperature, "illegal_moves": agent.illegal_moves}
+        if not agent._runs_user_code:
+            return cls(agent.fingerprint, policy)
+        positions = _positions_met(agent)
+        answers = _answers(agent, positions)
+        return cls(agent.fingerprint, policy, positions.boards.tobytes(), answers.tobytes())
+
+    def fits(self, agent: Agent) -> bool:
+        """Say whether this is that agent: the same fingerprint, and answers within rounding."""
+        if not self.answers:
+            return self.fingerprint == agent._format_1_fingerprint()
+        if self.fingerprint != agent.fingerprint:
+            return False
+        kept = np.frombuffer(self.answers, "<f4")
+        now = self._answers_now(agent)
+        return bool(_rounding.are_close(kept, now, _rounding.usual_size(kept)).all())
+
+    def rounds_alike(self, agent: Agent) -> bool:
+        """Say whether an agent that fits gives its kept answers to the last bit."""
+        return not self.answers or self._answers_now(agent).tobytes() == self.answers
+
+    def dumps(self) -> str:
+        """Return it as JSON."""
+        arrays = {"boards": self.boards, "answers": self.answers}
+        texts = {name: base64.b64encode(array).decode() for name, array in arrays.items()}
+        return json.dumps({"fingerprint": self.fingerprint, "policy": self.policy, **texts})
+
+    @classmethod
+    def loads(cls, text: str) -> Self:
+        """Read what `dumps` wrote."""
+        record = json.loads(text)
+        boards = base64.b64decode(record["boards"])
+        answers = base64.b64decode(record["answers"])
+        return cls(record["fingerprint"], record["policy"], boards, answers)
+
+    def _answers_now(self, agent: Agent) -> NDArray[np.float32]:
+        assert isinstance(agent, ScoringAgent)
+        game = agent.game
+        boards = np.frombuffer(self.boards, np.int8).reshape(-1, game.rows, game.columns)
+        return _answers(agent, game.positions(boards))
+
+
+def _positions_met(agent: ScoringAgent) -> Positions:
+    """Return the earliest distinct positions of a few of its games, where a book would be."""
+    game = agent.game
+    starts = game.position()[np.zeros(len(_SEATINGS), int)]
+    with uncounted():
+        records = play(starts, [agent, RandomAgent()], _SEATINGS, np.arange(len(_SEATINGS)))
+    positions = turns(game, records.moves).positions
+    earliest = np.unique(positions.stones.reshape(len(positions), -1), axis=0, return_index=True)[1]
+    return game.positions(positions[np.sort(earliest)[:_POSITIONS]].boards)
+
+
+def _answers(agent: ScoringAgent, positions: Positions) -> NDArray[np.float32]:
+    return np.asarray(agent.scores(positions, threads=1), "<f4")[positions.boards == 0]

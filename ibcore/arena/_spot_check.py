@@ -1,0 +1,131 @@
+"""Replays a sample of an entrant's stored games, to see that a user's code still plays them so.
+
+Another processor rounds differently. That can swap two squares that all but tie, and now and then
+tips a random draw the other way. Any other difference means that the agent has changed.
+"""
+
+import functools
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core.runner import uncounted
+from ibcore.agents import Agent, Identity, ScoringAgent, _rounding
+from ibcore.arena._blocks import pairing_streams
+from ibcore.arena._ledger import Ledger, Pairing
+from ibcore.arena._openings import Dealer
+from ibcore.arena._schema import Entrant
+from ibcore.mnk import Positions
+from ibcore.mnk._turns import turns
+from ibcore_ext.mnk.policy import PAPER_TEMPERATURE
+from ibcore_ext.mnk.streams import split
+
+_GAMES = 256
+_BLOCKS = 16
+_TIPPED_DRAWS = 0.003  # of the moves; errors of 1e-5 tip a third as many at the paper's temperature
+_LEAST_LOG_ODDS = -25  # against the best square: a draw never takes a square below this
+
+
+class _Decisions(NamedTuple):
+    """In `positions[i]`, in a game with the stream `streams[i]`, the entrant chose `squares[i]`."""
+
+    positions: Positions
+    streams: NDArray[np.uint64]
+    squares: NDArray[np.int64]
+
+
+class SpotCheck:
+    """Checks the entrants of one stored tournament."""
+
+    def __init__(self, ledger: Ledger, dealer: Dealer, tournament: int) -> None:
+        self._ledger = ledger
+        self._dealer = dealer
+        self._tournament = tournament
+
+    def passes(self, entrant: Entrant, agent: Agent, identity: Identity) -> bool:
+        """Say whether an agent that fits an entrant's identity also makes its stored moves."""
+        if not agent._runs_user_code:
+            return True
+        with uncounted():
+            if (stored := self._sample(entrant)) is None:
+                return True
+            device = self._ledger.tournament.device
+            chosen = agent.choose(stored.positions, stored.streams, device=device)
+            if (chosen == stored.squares).all():
+                return True
+            return isinstance(agent, ScoringAgent) and _is_rounding(agent, identity, stored, chosen)
+
+    @functools.cached_property
+    def _blocks(self) -> dict[int, list[tuple[Pairing, int]]]:
+        """For each entrant, its blocks: a pairing and the number of a game in the block."""
+        database = self._ledger.database
+        listing = "SELECT id, name, fingerprint FROM entrants WHERE tournament = ?"
+        entrants = {row[0]: Entrant(*row) for row in database.execute(listing, (self._tournament,))}
+        blocks = defaultdict(list)
+        for first, second, stop in database.execute(
+            "SELECT first, second, stop FROM blocks "
+            "WHERE first IN (SELECT id FROM entrants WHERE tournament = ?)",
+            (self._tournament,),
+        ):
+            if second in entrants and isinstance(stop, int):
+                block = (entrants[first], entrants[second]), stop - 1
+                blocks[first].append(block)
+                blocks[second].append(block)
+        return blocks
+
+    def _sample(self, entrant: Entrant) -> _Decisions | None:
+        """Return its decisions in distinct games, from blocks that are spread over all it has."""
+        game = self._dealer.game
+        blocks = _spread(self._blocks.get(entrant.id, []), _BLOCKS)
+        samples = []
+        for pairing, number in blocks:
+            if (block := self._ledger.block_with(pairing, number)) is None:
+                continue
+            distinct = np.unique(np.frombuffer(block.keys, "<u8"), return_index=True)[1]
+            rows = np.array(_spread(distinct.tolist(), _GAMES // len(blocks)))
+            numbers = (block.start + rows).astype(np.uint64)
+            names = [one.name for one in pairing]
+            streams = pairing_streams(names, np.array([[0, 1]]), self._dealer.seed)
+            seats = (block.start + rows + pairing.index(entrant)) % 2
+            samples.append(
+                (block.move_table(game)[rows], streams.repeat(len(rows)), numbers, seats)
+            )
+        if not samples:
+            return None
+        moves, streams, numbers, seats = map(np.concatenate, zip(*samples, strict=True))
+        given = self._dealer.deal(streams, numbers // 2)[0].ply
+        played = turns(game, moves)
+        plies = played.positions.ply
+        own = played.take((plies >= given[played.games]) & (plies % 2 == seats[played.games]))
+        if not len(own.games):
+            return None
+        return _Decisions(own.positions, split(streams, numbers)[own.games], own.squares)
+
+
+def _is_rounding(
+    agent: ScoringAgent, identity: Identity, stored: _Decisions, chosen: NDArray
+) -> bool:
+    """Say whether rounding explains every choice that differs from the stored one."""
+    scores = agent.scores(stored.positions, threads=1).reshape(len(chosen), -1)
+    size = _rounding.usual_size(scores)
+    if agent.illegal_moves == "forfeit":
+        scores = np.where(stored.positions.boards.reshape(scores.shape), -1, scores)
+    differing = np.flatnonzero(chosen != stored.squares)
+    then = scores[differing, stored.squares[differing]]
+    now = scores[differing, chosen[differing]]
+    is_near_tie = _rounding.are_close(then, now, size)
+    if identity.rounds_alike(agent):
+        is_near_tie &= then != now  # an exact tie is then broken as it was before
+    temperature = PAPER_TEMPERATURE if agent.temperature is None else agent.temperature
+    is_possible = then - now > _LEAST_LOG_ODDS * temperature
+    if temperature == 0 or not is_possible[~is_near_tie].all():
+        return bool(is_near_tie.all())
+    return int(np.count_nonzero(~is_near_tie)) <= math.ceil(_TIPPED_DRAWS * len(chosen))
+
+
+def _spread(items: list, count: int) -> list:
+    """Return at most `count` items, evenly spaced."""
+    return items[:: max(1, math.ceil(len(items) / count))]
