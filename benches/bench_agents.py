@@ -1,5 +1,5 @@
 import functools
-import time
+import timeit
 
 import numpy as np
 import pyspiel
@@ -13,9 +13,8 @@ GAME, RANDOM = inputs.GAME, agents.RandomAgent()
 
 @functools.cache
 def yardstick_seconds():
-    weights, start = inputs.paper_weights(), time.perf_counter()
-    yardsticks.plain_round_robin(weights, 1000)
-    return time.perf_counter() - start
+    job = functools.partial(yardsticks.plain_round_robin, inputs.paper_weights(), 1000)
+    return min(timeit.repeat(job, number=1, repeat=3))
 
 
 def note_time(race, goal):
@@ -31,7 +30,8 @@ def note_time(race, goal):
 
 def note_wins(race, name, pool, opponent, goal=None, games=10_000):
     results = [
-        arena.round_robin(a.game, {"ours": a, "theirs": opponent}, games=games) for a in pool
+        arena.round_robin(a.game, {"ours": a, "theirs": opponent}, games=games, openings=None)
+        for a in pool
     ]
     share = np.mean([result.wins[0, 1] for result in results]) / games
     race.note(
@@ -106,12 +106,14 @@ def test_tree_search(race):
                 state.apply_action(rival.step(state))
         points += (state.returns()[seat] + 1) / 2
     race.note("score against it, 500 simulations each", f"{points:.0f}%", "50%", points >= 50)
+    assert points >= 50
 
 
 def test_mutant_ladder(race):
     ladder = race.ours(
         "A ladder of six mutants", lambda: arena.mutant_ladder(base_agent()), rounds=1
     )
+    assert ladder.confirmed
     note_time(race, 1)
     gaps = ladder.to_frame()["gap"].iloc[1:]
     race.note("least gap", f"{gaps.min():.0f} Elo", "80 Elo", ladder.confirmed and gaps.min() >= 80)

@@ -11,20 +11,26 @@ def fresh_pool(weights):
 
 
 @pytest.mark.parametrize(
-    ("title", "make", "goal"),
+    ("title", "make", "openings", "goal"),
     [
-        ("The paper's six agents, 1,000 games a pair", inputs.paper_weights, 30),
-        ("Three dense networks, 1,000 games a pair", lambda: inputs.dense_weights(3), 1),
+        ("The paper's six agents", inputs.paper_weights, "random", 10),
+        ("The six, from the empty board", inputs.paper_weights, None, 30),
+        ("Three dense networks", lambda: inputs.dense_weights(3), "random", 1),
+        ("The three, from the empty board", lambda: inputs.dense_weights(3), None, 1),
     ],
 )
-def test_round_robin(race, title, make, goal):
+def test_round_robin(race, title, make, openings, goal):
     weights = make()
     result = race.ours(
-        title,
-        lambda pool: arena.round_robin(inputs.GAME, pool),
+        f"{title}, 1,000 games a pair",
+        lambda pool: arena.round_robin(inputs.GAME, pool, openings=openings),
         setup=lambda: [fresh_pool(weights)],
     )
-    wins = race.against("yardstick", lambda: yardsticks.plain_round_robin(weights, 1000), goal=goal)
+    wins = race.against(
+        "yardstick",
+        lambda: yardsticks.plain_round_robin(weights, 1000, opening=result.openings.plies),
+        goal=goal,
+    )
     assert np.abs(result.wins - wins).max() < 110  # five standard errors of the difference
 
 
@@ -33,11 +39,11 @@ def whole_pool():
     return [agent.weights for agent in (base, *agents.mutant_grid(base).values())]
 
 
-def against_six(race, goal):
+def against_six(race, goal, opening):
     weights = inputs.paper_weights()
     race.against(
         "yardstick, on the six",
-        lambda: yardsticks.plain_round_robin(weights, 1000),
+        lambda: yardsticks.plain_round_robin(weights, 1000, opening=opening),
         goal=goal,
         work=15_000,
     )
@@ -52,29 +58,31 @@ def test_whole_pool(race):
         rounds=2,
         work=300_000,
     )
-    against_six(race, 25)
+    against_six(race, 10, opening=4)
 
 
 def test_many_games(race):
     weights = inputs.paper_weights()
     race.ours(
-        "The six, 100,000 games a pair",
-        lambda pool: arena.round_robin(inputs.GAME, pool, games=100_000),
+        "The six, 100,000 games a pair from the empty board",
+        lambda pool: arena.round_robin(inputs.GAME, pool, games=100_000, openings=None),
         setup=lambda: [fresh_pool(weights)],
         rounds=2,
         work=1_500_000,
     )
-    against_six(race, 200)
+    against_six(race, 200, opening=0)
     for games in (100_000, 500_000):
-        job = f"arena.round_robin(inputs.GAME, fresh_pool(inputs.paper_weights()), games={games})"
+        pool = "fresh_pool(inputs.paper_weights())"
+        job = f"arena.round_robin(inputs.GAME, {pool}, games={games}, openings=None)"
         memory.note_peak(race, f"from benches.bench_arena import *; {job}", 1, f"at {games:,}")
 
 
-def test_random_players(race):
-    pool, games = dict.fromkeys("ab", agents.RandomAgent()), 10**8
+@pytest.mark.parametrize(("openings", "games", "goal"), [(None, 10**8, 5), ("random", 10**6, 0)])
+def test_random_players(race, openings, games, goal):
+    pool = dict.fromkeys("ab", agents.RandomAgent())
     race.ours(
-        "Random against random, 100 million games on one thread",
-        lambda: arena.round_robin(inputs.GAME, pool, games=games, threads=1),
+        f"Random against random, {games:,} games on one thread, openings={openings}",
+        lambda: arena.round_robin(inputs.GAME, pool, games=games, openings=openings, threads=1),
         rounds=3,
         work=games,
     )
@@ -82,7 +90,7 @@ def test_random_players(race):
     race.against(
         "yardstick's playouts",
         lambda: yardsticks.plain_rollout_values(empty, 200_000, 0),
-        goal=5,
+        goal=goal,
         rounds=4,
         work=36 * 200_000,
     )
@@ -92,9 +100,9 @@ def test_store(race, tmp_path):
     pool, paths = fresh_pool(inputs.paper_weights()), (tmp_path / str(n) for n in range(99))
 
     def run(store):
-        return arena.round_robin(inputs.GAME, pool, games=10_000, store=store)
+        return arena.round_robin(inputs.GAME, pool, games=3000, store=store)
 
-    race.ours("The six, 10,000 games a pair, stored", lambda: run(next(paths)), rounds=8)
+    race.ours("The six, 3,000 games a pair, stored", lambda: run(next(paths)), rounds=8)
     cost = race.seconds / race.time(lambda: run(None), 8)[0] - 1
     race.note("more time than without", f"{cost:.0%}", "10%", cost < 0.1)
 
@@ -106,15 +114,13 @@ def test_dask(race):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with Client(n_workers=2, threads_per_worker=1, **options) as client:
         ours = race.ours(
-            "The base and 24 mutants, 3,000 games a pair, two Dask workers",
-            lambda: arena.round_robin(
-                inputs.GAME, pool, games=3000, executor=client.get_executor()
-            ),
+            "The base and 24 mutants, 1,000 games a pair, two Dask workers",
+            lambda: arena.round_robin(inputs.GAME, pool, executor=client.get_executor()),
             rounds=2,
         )
     here = race.against(
         "two threads",
-        lambda: arena.round_robin(inputs.GAME, pool, games=3000, threads=2),
+        lambda: arena.round_robin(inputs.GAME, pool, threads=2),
         goal=0.8,
         rounds=2,
     )

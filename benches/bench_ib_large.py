@@ -29,6 +29,7 @@ def test_newsgroups(race, count):
     race.note(
         "I(T;Y)", f"{ours.informativeness:.4f}", f"{theirs:.4f}", ours.informativeness >= theirs
     )
+    assert ours.informativeness >= theirs
 
 
 def seconds_an_iteration(race, joint, beta, clusters):

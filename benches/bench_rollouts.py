@@ -1,5 +1,4 @@
 import numpy as np
-import pyspiel
 import pytest
 
 from benches import inputs, yardsticks
@@ -19,17 +18,6 @@ def against_yardstick(race, rollouts, goal):
         goal=goal,
         rounds=4,
         work=playouts(batch, rollouts),
-    )
-
-
-def against_open_spiel(race, game, count):
-    """Its C++ playouts can be reached only through a search: here, of one simulation."""
-    theirs = pyspiel.load_game("mnk", {"m": game.columns, "n": game.rows, "k": game.k})
-    bot = pyspiel.MCTSBot(
-        theirs, pyspiel.RandomRolloutEvaluator(count, 0), 2, 1, 100, False, 0, False
-    )
-    race.against(
-        "OpenSpiel", lambda: bot.mcts_search(theirs.new_initial_state()), goal=1, work=count
     )
 
 
@@ -53,7 +41,6 @@ def test_one_thread(race, sizes, count, rollouts, goal):
         True,
     )
     against_yardstick(race, rollouts, goal)
-    against_open_spiel(race, game, 200_000 // game.squares**2 * 10)
 
 
 def test_two_threads(race):

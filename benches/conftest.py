@@ -1,9 +1,13 @@
-"""Times ibcore beside its rivals in one run, and prints the ratios. A missed goal fails nothing."""
+"""Times ibcore beside its rivals in one run, and prints the ratios.
+
+A missed goal of speed fails nothing. An answer that is worse than a rival's fails its benchmark.
+"""
 
 import time
 
 import pytest
 
+LONGEST_REPEATED = 20  # seconds
 _ROWS = []
 
 
@@ -22,9 +26,16 @@ class Race:
         self._title, self._work, self.seconds = title, work, self._benchmark.stats["min"]
         return result
 
-    def against(self, name, function, *, goal, rounds=1, work=1):
-        """Time a rival, note our rate of work over its rate, and return its result."""
-        seconds, result = self.time(function, rounds)
+    def against(self, name, function, *, goal, rounds=3, work=1):
+        """Time a rival, note our rate of work over its rate, and return its result.
+
+        Its first call is a warm-up, as ours is, unless that is too long to repeat.
+        """
+        seconds, result = self.time(function)
+        if seconds < LONGEST_REPEATED:
+            seconds, result = self.time(function, rounds)
+        else:
+            name += " (timed once, cold)"
         ratio = (self._work / self.seconds) / (work / seconds)
         self.note(
             name, f"{ratio:,.{0 if ratio >= 100 else 2}f}x", f"{goal:g}x", ratio >= goal, seconds

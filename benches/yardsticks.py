@@ -108,16 +108,22 @@ def paper_network(weights: Weights, planes: torch.Tensor) -> torch.Tensor:
     return torch.sigmoid(x).view(-1, 3, 36)
 
 
-def _plain_match(players: tuple[Weights, Weights], games: int, forfeit: bool) -> list[int]:
+def _plain_match(
+    players: tuple[Weights, Weights], games: int, forfeit: bool, opening: int
+) -> list[int]:
     device = players[0]["fc1.bias"].device
     boards, wins, lines = torch.zeros(games, 2, 36, device=device), [0, 0], _LINES.to(device)
     for ply in range(36):
         side = ply % 2
         planes = boards[:, [side, 1 - side]]
         occupied = planes.sum(dim=1) > 0
-        outcomes = paper_network(players[side], planes.view(-1, 2, 4, 9))
-        scores = (outcomes[:, 0] - outcomes[:, 1]).masked_fill(occupied, -1 if forfeit else -1e4)
-        moves = torch.multinomial(F.gumbel_softmax(100 * scores, tau=0.1), 1)[:, 0]
+        if ply < opening:
+            moves = torch.multinomial((~occupied).float(), 1)[:, 0]
+        else:
+            outcomes = paper_network(players[side], planes.view(-1, 2, 4, 9))
+            scores = outcomes[:, 0] - outcomes[:, 1]
+            scores = scores.masked_fill(occupied, -1 if forfeit else -1e4)
+            moves = torch.multinomial(F.gumbel_softmax(100 * scores, tau=0.1), 1)[:, 0]
         legal = ~occupied[torch.arange(len(boards), device=device), moves]
         boards[legal, side, moves[legal]] = 1
         won = (boards[:, side][:, lines].sum(dim=2) == 4).any(dim=1)
@@ -129,11 +135,18 @@ def _plain_match(players: tuple[Weights, Weights], games: int, forfeit: bool) ->
 
 
 @torch.inference_mode()
-def plain_round_robin(pool: list[Weights], games: int, forfeit: bool = False) -> np.ndarray:
-    """Return wins[i, j] on 9,4,4: each half of a match is one torch batch per ply."""
+def plain_round_robin(
+    pool: list[Weights], games: int, forfeit: bool = False, opening: int = 0
+) -> np.ndarray:
+    """Return wins[i, j] on 9,4,4: each half of a match is one torch batch per ply.
+
+    Each game starts with `opening` random moves.
+    """
     wins = np.zeros((len(pool), len(pool)), int)
     for first, second in itertools.permutations(range(len(pool)), 2):
-        first_wins, second_wins = _plain_match((pool[first], pool[second]), games // 2, forfeit)
+        first_wins, second_wins = _plain_match(
+            (pool[first], pool[second]), games // 2, forfeit, opening
+        )
         wins[first, second] += first_wins
         wins[second, first] += second_wins
     return wins

@@ -1,6 +1,5 @@
 """What is raised when an agent fails in a game."""
 
-import sqlite3
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -26,7 +25,7 @@ class AgentError(ValueError):
         """Blame an agent, at this place in a list, for what the block raises."""
         try:
             yield
-        except (CancelledError, sqlite3.Error):  # a store that fails is no fault of the agent
+        except CancelledError:
             raise
         except AgentError as error:
             raise cls(agent, error.fault, place) from error.__cause__

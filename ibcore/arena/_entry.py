@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ibcore._core import notices, seeds
-from ibcore.agents import Agent, AgentError, Identity
+from ibcore.agents import Agent, Identity
 from ibcore.arena._ledger import Ledger
 from ibcore.arena._openings import Dealer
 from ibcore.arena._schema import Entrant
-from ibcore.arena._spot_check import SpotCheck
+from ibcore.arena._spot_check import SpotCheck, blaming
 from ibcore.io.sqlite import transaction
 
 _SETTINGS = "game = ? AND openings = ? AND seed = ? AND device = ?"
@@ -30,10 +30,10 @@ def enter(ledger: Ledger, dealer: Dealer, pool: Mapping[str, Agent]) -> list[Ent
     ((tournament,),) = database.execute(f"SELECT id FROM tournaments WHERE {_SETTINGS}", settings)
     # Users' code runs before the transaction, so that it keeps no other writer waiting.
     spot_check = SpotCheck(ledger, dealer, tournament)
-    found = {}
-    for name, agent in pool.items():
-        with AgentError.blaming(f"the agent {name!r}"):
-            found[name] = _recognise(database, tournament, name, agent, spot_check)
+    found = {
+        name: _recognise(database, tournament, name, agent, spot_check)
+        for name, agent in pool.items()
+    }
     with transaction(database):
         ((used,),) = database.execute("SELECT 1 + MAX(used) FROM tournaments")
         database.execute("UPDATE tournaments SET used = ? WHERE id = ?", (used, tournament))
@@ -64,17 +64,20 @@ def _recognise(
 ) -> _Recognised:
     has_changed = False
     for entrant, identity in identities(database, tournament, name):
-        fits = identity.fits(agent)
+        with blaming(name):
+            fits = identity.fits(agent)
+            has_changed |= fits or identity.fingerprint == agent.fingerprint
         if fits and spot_check.passes(entrant, agent, identity):
-            current = identity if identity.answers else Identity.of(agent)
+            with blaming(name):
+                current = identity if identity.answers else Identity.of(agent)
             return _Recognised(current, entrant, agent._runs_user_code)
-        has_changed |= fits or identity.fingerprint == agent.fingerprint
     if has_changed:
         notices.warn(
             f"The agent {name!r} no longer plays as it did in the stored games, so it is a new "
             "entrant and its games are played afresh."
         )
-    return _Recognised(Identity.of(agent), None, agent._runs_user_code)
+    with blaming(name):
+        return _Recognised(Identity.of(agent), None, agent._runs_user_code)
 
 
 def _record(

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from ibcore.agents import Agent, AgentError, Identity, ScoringAgent
+from ibcore.agents import Agent, Identity, ScoringAgent
 from ibcore.arena._entry import identities
 from ibcore.arena._ledger import Ledger
 from ibcore.arena._openings import Dealer
 from ibcore.arena._schema import Entrant
-from ibcore.arena._spot_check import SpotCheck
+from ibcore.arena._spot_check import SpotCheck, blaming
 from ibcore.mnk import ILLEGAL_MOVES
 
 
@@ -45,8 +45,7 @@ class Lookup:
         """
         candidates = []
         for name, agent in agents.items():
-            with AgentError.blaming(f"the agent {name!r}"):
-                candidates.append(list(self._entrants_like(name, agent, policy)))
+            candidates.append(list(self._entrants_like(name, agent, policy)))
             if not candidates[-1]:
                 parts = "these weights" if policy == {} else "these weights and this policy"
                 raise ValueError(f"{name!r}, with {parts}, did not play in {where}")
@@ -71,7 +70,9 @@ class Lookup:
         for entrant, identity in self._identities:
             for policy in _policies(agent, identity, wanted):
                 variant = variants.setdefault(repr(policy), _with_policy(agent, policy))
-                if identity.fits(variant) and self._spot_check.passes(entrant, variant, identity):
+                with blaming(name):
+                    fits = identity.fits(variant)
+                if fits and self._spot_check.passes(entrant, variant, identity):
                     label = self._labels[entrant]
                     has_name = name in (label, entrant.name)
                     has_policy = variant.fingerprint == agent.fingerprint

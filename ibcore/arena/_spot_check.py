@@ -7,13 +7,14 @@ tips a random draw the other way. Any other difference means that the agent has 
 import functools
 import math
 from collections import defaultdict
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core.runner import uncounted
-from ibcore.agents import Agent, Identity, ScoringAgent, _rounding
+from ibcore.agents import Agent, AgentError, Identity, ScoringAgent, _rounding
 from ibcore.arena._blocks import pairing_streams
 from ibcore.arena._ledger import Ledger, Pairing
 from ibcore.arena._openings import Dealer
@@ -37,6 +38,11 @@ class _Decisions(NamedTuple):
     squares: NDArray[np.int64]
 
 
+def blaming(name: str) -> AbstractContextManager:
+    """Blame the agent of this name for what a block raises."""
+    return AgentError.blaming(f"the agent {name!r}")
+
+
 class SpotCheck:
     """Checks the entrants of one stored tournament."""
 
@@ -52,6 +58,7 @@ class SpotCheck:
         with uncounted():
             if (stored := self._sample(entrant)) is None:
                 return True
+        with uncounted(), blaming(entrant.name):
             device = self._ledger.tournament.device
             chosen = agent.choose(stored.positions, stored.streams, device=device)
             if (chosen == stored.squares).all():

@@ -148,7 +148,8 @@ def test_tournaments(tmp_path_factory, game, seed, games, openings):
     options = {"openings": openings, "seed": seed, "store": path}
     result = arena.round_robin(game, pool, games=games, **options)
     assert result.games == 21 * games == sum(1 for _ in arena.Store(path).games())
-    assert np.isfinite(result.ratings()).all(axis=None)
+    assert np.isfinite(result.ratings()["elo"]).all()
+    assert np.isfinite(result.ratings()).all(axis=None) != bool(result.repetitive_pairs)
     assert 0 <= result.rating_model().misfit().p_value <= 1
     assert sorted(arena.rank(game, pool, max_games=60, **options).order) == sorted(pool)
     two = {name: pool[name] for name in ("mutant", "tree")}
