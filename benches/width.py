@@ -161,7 +161,7 @@ JOBS = {
     ),
     "export": export,
     "ratings, 300 to 3,000 agents": lambda x: partial(
-        arena.ratings, RNG.poisson(3, (300 * x,) * 2), 1 - np.eye(300 * x)
+        arena.ratings, RNG.poisson(3, (300 * x,) * 2) * (1 - np.eye(300 * x)), 1 - np.eye(300 * x)
     ),
     "viewer, 6 x 6 to 19 x 19": viewer,
     "ranking study": lambda x: partial(study.RankingStudy, rankings(200 * x), list("abcdef")),

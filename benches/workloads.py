@@ -141,5 +141,6 @@ def book():
 
 @workload
 def ratings():
-    wins, fit = np.random.default_rng(0).poisson(10, (1000, 1000)), arena.rating_model
-    return _timed_only(lambda: fit(wins).elo())
+    wins = np.random.default_rng(0).poisson(10, (1000, 1000))
+    np.fill_diagonal(wins, 0)
+    return _timed_only(lambda: arena.rating_model(wins).elo())
