@@ -1,7 +1,6 @@
 """Reads agents from files. Only arrays are read: no code in a file runs."""
 
 import json
-from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from ibcore._core import checks, notices
 from ibcore._core.files import FilePath
+from ibcore.agents import _checkpoints
 from ibcore.agents._custom import ModuleAgent, with_state
 from ibcore.agents._network import NetworkAgent
 from ibcore.agents._weighted import VERSION
@@ -18,7 +18,6 @@ from ibcore.mnk import Game, require_game
 
 OPTIMISER = "optimiser/"  # starts the names of the arrays that only a checkpoint has
 _PAPERS = Game(9, 4, 4)
-_WRAPPERS = ("state_dict", "model_state_dict", "model")  # where training loops keep their weights
 
 
 def load(
@@ -50,10 +49,11 @@ def load(
             "illegal_moves": illegal_moves or header.get("illegal_moves", "exclude"),
         }
         if module is None:
-            agent: Any = NetworkAgent(own_game, weights, **policy)
+            agent: Any = NetworkAgent(own_game, _checkpoints.renamed(weights), **policy)
             if "game" not in header:
                 _say_if_unusual(path, agent)
         else:
+            weights = _checkpoints.renamed(weights, module.state_dict())
             agent = ModuleAgent(with_state(module, weights), own_game, **policy)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
@@ -94,11 +94,18 @@ def pretrained(game: Game) -> NetworkAgent:
 def read(path: FilePath) -> tuple[dict[str, NDArray], dict[str, Any]]:
     """Return a file's arrays, and its header if ibcore wrote it."""
     if not _is_safetensors(path):
-        return _read_torch(path), {}
+        return _checkpoints.read_torch(path), {}
     try:
         with safetensors.safe_open(path, "numpy") as stored:
             header = json.loads((stored.metadata() or {}).get("ibcore", "{}"))
-            arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+            names = stored.keys()
+            if any(stored.get_slice(name).get_dtype() == "BF16" for name in names):
+                checks.extra("torch", "Reading bfloat16")
+                from safetensors.torch import load_file
+
+                arrays = _checkpoints.as_arrays(load_file(path))
+            else:
+                arrays = {name: stored.get_tensor(name) for name in names}
     except safetensors.SafetensorError as error:
         raise ValueError(f"the file is damaged or cut short ({error})") from None
     if header.get("version", VERSION) > VERSION:
@@ -109,24 +116,3 @@ def read(path: FilePath) -> tuple[dict[str, NDArray], dict[str, Any]]:
 def _is_safetensors(path: FilePath) -> bool:
     with Path(path).open("rb") as file:
         return file.read(9)[8:] == b"{" or Path(path).suffix == ".safetensors"
-
-
-def _read_torch(path: FilePath) -> dict[str, NDArray]:
-    torch = checks.extra("torch", "Reading a .pth file")
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception:  # the unpickler raises almost anything on a damaged file
-        raise ValueError(
-            "the file is damaged, or holds more than tensors: "
-            "save the agent with torch.save(module.state_dict(), path)"
-        ) from None
-    if isinstance(state, Mapping):
-        state = next(
-            (state[key] for key in _WRAPPERS if isinstance(state.get(key), Mapping)), state
-        )
-    if not isinstance(state, Mapping) or not all(map(torch.is_tensor, state.values())):
-        raise ValueError("it is not a state dict, which maps the names of layers to tensors")
-    return {
-        name: (t.float() if t.is_floating_point() else t).detach().numpy()
-        for name, t in state.items()
-    }

@@ -1,3 +1,4 @@
+import argparse
 import json
 import os
 import pickle
@@ -6,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+import safetensors.torch
 import torch
 
 from ibcore import agents, arena, mnk
@@ -40,6 +42,36 @@ def test_bad_state_dicts_are_refused_and_nothing_in_them_runs(tmp_path, small_ne
     with pytest.raises(ValueError, match="more than tensors"):
         agents.load(path, game)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("prefix", ["", "module.", "_orig_mod.", "model.", "module._orig_mod."])
+@pytest.mark.parametrize("key", [None, "net"])
+def test_checkpoints_load_as_people_save_them(tmp_path, small_network, prefix, key):
+    state = {prefix + name: torch.tensor(value) for name, value in small_network.weights.items()}
+    others = {
+        "epoch": np.int64(3),
+        "loss": np.float32(0.5),
+        "history": np.ones(3),
+        "args": argparse.Namespace(rate=0.1, out=tmp_path),
+        "metrics": {"accuracy": torch.tensor(0.9)},
+        "optimizer": torch.optim.Adam([torch.ones(1)]).state_dict(),
+    }
+    torch.save(others | {key: state} if key else state, path := tmp_path / "agent.pth")
+    assert agents.load(path, small_network.game).fingerprint == small_network.fingerprint
+
+
+def test_bfloat16_wrapped_modules_and_two_state_dicts(tmp_path):
+    module = torch.nn.ModuleDict({"model": torch.nn.Conv2d(2, 1, 1)})
+    module.forward = lambda planes: planes[:, 0]
+    state = {f"module.{name}": value.bfloat16() for name, value in module.state_dict().items()}
+    torch.save(state, tmp_path / "a.pth")
+    safetensors.torch.save_file(state, tmp_path / "a.safetensors")
+    for path in tmp_path.iterdir():
+        weight = agents.load(path, GAME, module=module).weights["model.weight"]
+        np.testing.assert_array_equal(weight, state["module.model.weight"].float())
+    torch.save({"online": state, "target": state}, path)
+    with pytest.raises(ValueError, match="'online', 'target'"):
+        agents.load(path.rename(tmp_path / "two.pth"), GAME, module=module)
 
 
 def test_a_saved_agent_comes_back_whole(tmp_path):
