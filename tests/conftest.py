@@ -5,6 +5,7 @@ from pathlib import Path
 import hypothesis
 import matplotlib
 import pytest
+from matplotlib import pyplot
 
 import ibcore_cli
 from ibcore import agents, mnk
@@ -15,6 +16,12 @@ hypothesis.settings.register_profile(
     "thorough", max_examples=1500, deadline=None, derandomize=False
 )
 hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 ArrayT = TypeVar("ArrayT", bound=np.ndarray)
 
+_FEWEST_MEASUREMENTS = 12
+
 
 def integer(name: str, value: object, low: int = 0, high: float = math.inf) -> int:
     """Return `value` as an int from `low` to `high`."""
@@ -55,18 +57,36 @@ def weights(name: str, values: object) -> NDArray[np.float64]:
     return array if most < 1e290 else array / most
 
 
-def _with_range(name: str, values: object) -> tuple[NDArray[np.float64], float, float]:
+def floats(name: str, values: object) -> NDArray[np.float64]:
+    """Return `values` as a float64 array, finite or not, and without any mask."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"it holds {array.dtype.name}")
-        array = array.astype(np.float64, copy=False)
+        return array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be a regular array of real numbers: {error}") from None
+
+
+def _with_range(name: str, values: object) -> tuple[NDArray[np.float64], float, float]:
+    if isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+        raise ValueError(f"{name} has masked entries: fill them, as with .filled(0), or drop them")
+    array = floats(name, values)
     least, most = (array.min(), array.max()) if array.size else (0.0, 0.0)
     if not (math.isfinite(least) and math.isfinite(most)):
         raise ValueError(f"{name} holds NaN or infinity: remove or replace those entries")
     return array, least, most
+
+
+def discrete(name: str, distinct: NDArray[np.floating], samples: int) -> None:
+    """Refuse samples that are measurements: fractional, and mostly among the `distinct` once."""
+    is_varied = samples >= _FEWEST_MEASUREMENTS and 2 * len(distinct) > samples
+    if is_varied and (distinct[np.isfinite(distinct)] % 1).any():
+        raise ValueError(
+            f"{name} has {len(distinct):,} different fractional values in {samples:,} samples, so "
+            "counting them would invent information: put them in a few bins first, as "
+            "pandas.qcut does"
+        )
 
 
 def frozen(array: ArrayT) -> ArrayT:

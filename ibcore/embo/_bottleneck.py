@@ -42,7 +42,7 @@ class InformationBottleneck:
             if any(np.asarray(s).dtype.kind == "f" and not np.isfinite(s).all() for s in (x, y)):
                 raise ValueError("x or y holds NaN or infinity: remove those pairs")
             self._joint = ib.Joint.from_samples(
-                x, y, window_x=window_size_x, window_y=window_size_y
+                _symbols(x), _symbols(y), window_x=window_size_x, window_y=window_size_y
             )
         else:
             self._joint = ib.Joint(pxy)
@@ -143,3 +143,9 @@ def _solve(
     figures = curve.complexity, curve.informativeness, curve.entropy, betas
     i_x, i_y, h_m, beta = (figure[kept] for figure in figures)
     return _Results(i_x, i_y, h_m, beta, [curve[place] for place in kept])
+
+
+def _symbols(samples: Any) -> Any:
+    """embo counts every distinct float as a symbol, where `Joint.from_samples` would refuse."""
+    array = np.asarray(samples)
+    return np.unique(array, return_inverse=True)[1] if array.dtype.kind == "f" else samples

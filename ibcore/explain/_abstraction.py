@@ -13,8 +13,6 @@ from ibcore.explain._rewards import Rewards
 class Abstraction:
     """States in groups, numbered by rising value. A reader is told only each group's value."""
 
-    rewards: NDArray[np.float64]
-    """The rewards that it is scored against."""
     values: NDArray[np.float64]
     """Each group's weighted mean reward."""
     shares: NDArray[np.float64]
@@ -32,7 +30,7 @@ class Abstraction:
         self._grouping = grouping._replace(groups=order.argsort()[grouping.groups])
         self.values = checks.frozen(moments.means[order])
         self.shares = checks.frozen(moments.shares[order])
-        self.rewards = rewards
+        self._rewards = rewards
         self.complexity = moments.complexity
         self.distortion = moments.distortion
 
@@ -42,21 +40,33 @@ class Abstraction:
         return len(self.values)
 
     @property
+    def n_states(self) -> int:
+        """The number of states, without those that are left out."""
+        holes = self._source.holes
+        return self._rewards.size - (0 if holes is None else int(holes.sum()))
+
+    @property
+    def rewards(self) -> NDArray[np.float64]:
+        """The rewards that it is scored against, with NaN for the states that are left out."""
+        return self._with_holes(self._rewards, np.nan)
+
+    @property
     def labels(self) -> NDArray[np.intp]:
-        """Each state's group, in the shape of the rewards. It is made on demand."""
-        return self._grouping.groups[self._source.intervals_of_states(self._grouping.edges)]
+        """Each state's group, in the shape of the rewards. It is -1 for one that is left out."""
+        intervals = self._source.intervals_of_states(self._grouping.edges)
+        return self._with_holes(self._grouping.groups[intervals], -1)
 
     @property
     def believed(self) -> NDArray[np.float64]:
         """Each state's reward as its reader believes it to be: its group's value."""
-        return self.values[self.labels]
+        return self._with_holes(self.values[self.labels], np.nan)
 
     @property
     def weights(self) -> NDArray[np.float64]:
         """How often each state occurs, in the shape of the rewards."""
-        weights, shape = self._source.weights, self.rewards.shape
+        weights, shape = self._source.weights, self._rewards.shape
         return (
-            np.broadcast_to(1 / self.rewards.size, shape)
+            np.broadcast_to(1 / self._rewards.size, shape)
             if weights is None
             else weights.reshape(shape)
         )
@@ -74,8 +84,12 @@ class Abstraction:
         """
         return describe(self, checks.integer("typical", typical, 0, 100))
 
+    def _with_holes(self, array: NDArray, filler: float) -> NDArray:
+        holes = self._source.holes
+        return array if holes is None else np.where(holes, filler, array)
+
     def __repr__(self) -> str:
         return (
-            f"<{self.n_groups} groups of {self.rewards.size:,} states: "
+            f"<{self.n_groups} groups of {self.n_states:,} states: "
             f"{self.complexity:.3f} bits, distortion {self.distortion:.4g}>"
         )

@@ -16,7 +16,7 @@ from ibcore.explain._abstraction import Abstraction
 from ibcore.explain._groupings import Atoms, Grouping
 from ibcore.explain._least_error import LeastError
 from ibcore.explain._most_information import MostInformation
-from ibcore.explain._rewards import Rewards, checked_values
+from ibcore.explain._rewards import Rewards
 
 MAX_GROUPS = 1024
 _ROUNDING = 1 + 1e-12
@@ -40,7 +40,8 @@ def abstractions(
 
     `rewards` is an array of any shape; a DataFrame, whose `column` holds them and whose other
     columns are features; or a function of each of `states` (of all at once, if `batched`).
-    `weights`, an array or a column's name, says how often each state occurs.
+    `weights`, an array or a column's name, says how often each state occurs. States that are
+    masked, or are NaN at weight 0, are left out.
 
     The objective "distortion" gives the least squared error for each number of groups. The
     objective "information" is the deterministic IB on rewards blurred by exp(-difference^2 / w),
@@ -140,9 +141,7 @@ class Ladder(Sequence[Abstraction]):
 
     def scored_against(self, rewards: Any) -> "Ladder":
         """Return the same groupings, with the values and distortions of other rewards."""
-        return self._with(
-            self._rungs, checked_values("rewards", self._source.aligned("rewards", rewards))
-        )
+        return self._with(self._rungs, self._source.target(rewards))
 
     def to_frame(self) -> pd.DataFrame:
         """Return each rung's number of groups, complexity and distortion."""

@@ -1,12 +1,21 @@
-"""The objective "distortion": groups are intervals of the sorted rewards, cut by exact search."""
+"""The objective "distortion": groups are intervals of the sorted rewards, cut by exact search.
+
+The search takes differences of running sums, so it cannot see an error that is tiny beside the
+variance, as where one penalty dwarfs all other rewards. But a grouping whose cost is at most some
+bound never spans a gap that alone would cost more. Such gaps can be narrowed, as long as they stay
+that costly, and the search repeated on a line whose variance is far smaller.
+"""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core import intervals
+from ibcore._core.intervals import Edges
 from ibcore._core.runner import Runner
 from ibcore.explain._groupings import Atoms, Grouping
 from ibcore.explain._rewards import Rewards
@@ -16,8 +25,58 @@ from ibcore_ext.partition.intervals import Kind, running_sums
 # weights below the next share of the whole, would be left with too few digits to compare cuts.
 _PLAIN_DISTORTION = 1e-7
 _PLAIN_WEIGHT = 1e-11
+_PRECISE_DISTORTION = 1e-18  # the same for double-double sums, and for a narrowed line's rounding
+_BOUND_STEP = 2.0**30  # costs within this factor share one narrowed line
 _FINEST_AT_BUDGET = 1e-4  # bits: gaps between rungs that are not searched further
 _FINEST_ELSEWHERE = 0.02
+
+
+class _Line:
+    """Where the levels lie for a search: as they are, or narrowed for costs up to a `bound`."""
+
+    def __init__(self, rewards: Rewards, bound: float | None = None) -> None:
+        places, mass = rewards.levels, rewards.mass
+        if bound is not None:
+            # Joining two neighbours costs at least half the lighter one's weight times gap squared.
+            widest = 2 * math.sqrt(bound) / np.sqrt(np.minimum(mass[:-1], mass[1:]))
+            places = np.append(0, np.minimum(np.diff(places), widest).cumsum())
+        self._mass = mass
+        self.scale = 2.0 ** -max(math.frexp(places[-1] - places[0])[1], -500)  # so it is exact
+        self._scaled = places * self.scale
+        self._mean = self._scaled @ mass
+        self.variance = float((self._scaled - self._mean) ** 2 @ mass) / self.scale / self.scale
+
+    def sums(self, kind: Kind) -> NDArray[np.float64]:
+        """Return the running sums of the places, scaled to a range near 1."""
+        return running_sums(self._mass, self._scaled, self._mean, kind)
+
+    def resolves(self, cost: float) -> bool:
+        """Say whether a precise search can compare groupings that cost so little."""
+        return cost >= _PRECISE_DISTORTION * self.variance
+
+
+class _Point(NamedTuple):
+    bits: float
+    distortion: float
+    grouping: Grouping
+
+
+class _Gap(NamedTuple):
+    """Two known groupings. If any lies between them, it wins at the price where they tie."""
+
+    simpler: _Point
+    finer: _Point
+
+    @property
+    def price(self) -> float:
+        """Of a bit."""
+        gain = max(self.simpler.distortion - self.finer.distortion, 0)
+        return gain / (self.finer.bits - self.simpler.bits)
+
+    @property
+    def cost(self) -> float:
+        """That of either at that price."""
+        return self.simpler.distortion + self.price * self.simpler.bits
 
 
 class LeastError:
@@ -28,52 +87,96 @@ class LeastError:
 
     def by_size(self, sizes: Sequence[int], runner: Runner) -> list[Grouping]:
         """Return the grouping with the least error for each of these rising numbers of groups."""
-        runner.total += sizes[-1]
+        line = _Line(self._rewards)
+        found = None
         if self._rewards.mass.min() > _PLAIN_WEIGHT:
-            found = intervals.by_count(self._sums(Kind.SQUARED), Kind.SQUARED, sizes[-1], runner)
-            if self._is_plain(found[-1]):
-                return [Grouping.of_intervals(found[size - 1]) for size in sizes]
-            runner.total += sizes[-1]
-        found = intervals.by_count(self._sums(Kind.PRECISE), Kind.PRECISE, sizes[-1], runner)
+            found = _search(line, Kind.SQUARED, sizes[-1], runner)
+        if found is None or self._error(found[-1]) <= _PLAIN_DISTORTION * line.variance:
+            found = self._precise(line, sizes[-1], runner)
         return [Grouping.of_intervals(found[size - 1]) for size in sizes]
 
     def by_bits(self, low: float, high: float, runner: Runner) -> list[Grouping]:
-        """Return groupings that minimise error + price x bits, near complexities `low` to `high`.
-
-        If any lies between two that are known, it wins at the price where those two tie.
-        """
-        rewards, sums = self._rewards, self._sums(Kind.PRECISE)
-        atoms = Atoms(rewards, intervals.allowed_cuts(rewards.levels, sums[0]))
-        sums = np.ascontiguousarray(sums[:, atoms.edges])
+        """Return groupings that minimise error + price x bits, near `low` to `high` bits."""
+        rewards = self._rewards
+        running_weight = np.append(0, rewards.mass.cumsum())
+        atoms = Atoms(rewards, intervals.allowed_cuts(rewards.levels, running_weight))
         finest = _FINEST_AT_BUDGET if low == high else _FINEST_ELSEWHERE
+        search = _PriceSearch(rewards, atoms, runner)
 
-        def point(edges: intervals.Edges) -> tuple[float, float, Grouping]:
-            measured = atoms.measure(grouping := Grouping.of_intervals(edges))
-            return measured.complexity, measured.distortion * self._scale() ** 2, grouping
+        def is_open(gap: _Gap) -> bool:
+            is_wide = gap.finer.bits > gap.simpler.bits + finest
+            return is_wide and gap.simpler.bits <= high and gap.finer.bits >= low
 
-        found = [point(atoms.edges[[0, -1]]), point(atoms.edges)]
-        gaps = [(found[0], found[1])]
-        while gaps := [(a, b) for a, b in gaps if a[0] <= high and low <= b[0] > a[0] + finest]:
-            prices = np.array([max(a[1] - b[1], 0) / (b[0] - a[0]) / math.log(2) for a, b in gaps])
-            middles = [
-                point(atoms.edges[e])
-                for e in intervals.by_price(sums, Kind.PRECISE, prices, runner)
-            ]
-            new = [(a, m, b) for (a, b), m in zip(gaps, middles, strict=True) if a[0] < m[0] < b[0]]
-            found += [middle for _, middle, _ in new]
-            gaps = [gap for a, middle, b in new for gap in ((a, middle), (middle, b))]
-        return [grouping for _, _, grouping in found]
+        found = [search.point(atoms.edges[[0, -1]]), search.point(atoms.edges)]
+        gaps = [_Gap(*found)]
+        while gaps := list(filter(is_open, gaps)):
+            middles = search.middles(gaps)
+            gaps = []
+            for (simpler, finer), middle in middles:
+                if simpler.bits < middle.bits < finer.bits:
+                    found.append(middle)
+                    gaps += [_Gap(simpler, middle), _Gap(middle, finer)]
+        return [point.grouping for point in found]
 
-    def _scale(self) -> float:
-        """A power of two, so exact, that brings the range of the rewards near 1."""
-        levels = self._rewards.levels
-        return 2.0 ** -max(math.frexp(levels[-1] - levels[0])[1], -500)
+    def _precise(self, line: _Line, most: int, runner: Runner) -> list[Edges]:
+        """Search again, on ever narrower lines, for the sizes whose errors are too small to see."""
+        found = _search(line, Kind.PRECISE, most, runner)
+        unsure = range(min(most, len(self._rewards.levels) - 1))  # a group a level has no error
+        while unsure and not line.resolves(self._error(found[unsure[-1]])):
+            while line.resolves(self._error(found[unsure[0]])):
+                unsure = unsure[1:]
+            narrowed = _Line(self._rewards, self._error(found[unsure[0]]))
+            if not 0 < narrowed.variance < line.variance / 2:
+                break
+            line = narrowed
+            found[unsure[0] :] = _search(line, Kind.PRECISE, most, runner)[unsure[0] :]
+        return found
 
-    def _sums(self, kind: Kind) -> NDArray[np.float64]:
-        scaled, mass = self._rewards.levels * self._scale(), self._rewards.mass
-        return running_sums(mass, scaled, scaled @ mass, kind)
+    def _error(self, edges: Edges) -> float:
+        return Atoms(self._rewards, edges).moments.distortion
 
-    def _is_plain(self, finest: intervals.Edges) -> bool:
-        atoms = Atoms(self._rewards, finest)
-        variance = atoms.measure(Grouping.of_intervals(finest[[0, -1]])).distortion
-        return atoms.moments.distortion > _PLAIN_DISTORTION * variance
+
+class _PriceSearch:
+    """Finds the best grouping of some atoms at the price of a gap."""
+
+    def __init__(self, rewards: Rewards, atoms: Atoms, runner: Runner) -> None:
+        self._rewards = rewards
+        self._atoms = atoms
+        self._runner = runner
+        self._whole = _Line(rewards)
+        self._sums: dict[float | None, tuple[float, NDArray]] = {}  # a line's scale and sums
+
+    def point(self, edges: Edges) -> _Point:
+        """Measure a grouping."""
+        grouping = Grouping.of_intervals(edges)
+        measured = self._atoms.measure(grouping)
+        return _Point(measured.complexity, measured.distortion, grouping)
+
+    def middles(self, gaps: list[_Gap]) -> list[tuple[_Gap, _Point]]:
+        """Return each gap with the grouping that is best at its price."""
+        by_bound = defaultdict(list)
+        for gap in gaps:
+            by_bound[self._bound(gap.cost)].append(gap)
+        found: list[tuple[_Gap, _Point]] = []
+        for bound, sharing in by_bound.items():
+            if bound not in self._sums:
+                line = self._whole if bound is None else _Line(self._rewards, bound)
+                sums = line.sums(Kind.PRECISE)[:, self._atoms.edges]
+                self._sums[bound] = line.scale, np.ascontiguousarray(sums)
+            scale, sums = self._sums[bound]
+            prices = np.array([gap.price for gap in sharing]) * scale * scale / math.log(2)
+            best = intervals.by_price(sums, Kind.PRECISE, prices, self._runner)
+            found += zip(
+                sharing, (self.point(self._atoms.edges[cuts]) for cuts in best), strict=True
+            )
+        return found
+
+    def _bound(self, cost: float) -> float | None:
+        if cost == 0 or self._whole.resolves(cost):
+            return None
+        return _BOUND_STEP ** math.ceil(math.log(cost, _BOUND_STEP))
+
+
+def _search(line: _Line, kind: Kind, most: int, runner: Runner) -> list[Edges]:
+    runner.total += most
+    return intervals.by_count(line.sums(kind), kind, most, runner)

@@ -33,7 +33,10 @@ class MostInformation:
             smoothing = _SMOOTHING * whole.distortion or 1
         counts = np.diff(self._edges)
         if repeats:
-            counts = np.bincount(rewards.intervals_of_states(self._edges).ravel())
+            states = rewards.intervals_of_states(self._edges)
+            counts = np.bincount(
+                states.ravel() if rewards.holes is None else states[~rewards.holes]
+            )
         distances = np.minimum(np.abs(levels[:, None] - levels) / np.sqrt(smoothing), 30)
         blurred = counts * np.exp(-(distances**2))
         self._joint = ib.Joint(shares[:, None] * blurred / blurred.sum(axis=1, keepdims=True))

@@ -16,7 +16,11 @@ _LARGEST = 1e150  # so that squares are finite
 
 
 class Rewards:
-    """Rewards as given, and their `levels`: the distinct values that occur, rising, with `mass`."""
+    """Rewards as given, and their `levels`: the distinct values that occur, rising, with `mass`.
+
+    A hole is a state that is masked, or has no finite reward and weight 0. It gets weight 0 and
+    some other state's value, so that it changes no figure.
+    """
 
     def __init__(self, rewards: Any, weights: Any, column: str, states: Any, batched: bool) -> None:
         self.features: pd.DataFrame | None = None
@@ -28,11 +32,19 @@ class Rewards:
             rewards, weights, self.features = _split(rewards, column, weights)
         elif isinstance(rewards, pd.Series):
             self.features = pd.DataFrame(index=rewards.index)
-        self.values = checked_values("rewards", rewards)
+        self.values, is_masked = _as_floats("rewards", rewards)
         self.weights: NDArray[np.float64] | None = None
-        if weights is not None:
-            given = checks.weights("weights", self.aligned("weights", weights))
+        self.holes: NDArray[np.bool_] | None = None
+        if weights is not None or is_masked.any():
+            given = (
+                np.ones(self.values.shape) if weights is None else self.aligned("weights", weights)
+            )
+            is_out = is_masked | np.ma.getmask(given) if np.ma.isMA(given) else is_masked
+            given = checks.weights("weights", np.where(is_out, 0, given))
             self.weights = given.ravel() / given.sum()
+            is_hole = (is_masked | ~np.isfinite(self.values)) & (given == 0)
+            self.holes = is_hole if is_hole.any() else None
+        self.values = self._filled("rewards", self.values, self.holes)
         self.levels, self.mass = _levels(self.values.ravel(), self.weights)
 
     def aligned(self, name: str, values: Any) -> Any:
@@ -47,6 +59,25 @@ class Rewards:
                 f"{name} has shape {np.shape(values)}: it needs the rewards' {self.values.shape}"
             )
         return values
+
+    def target(self, rewards: Any) -> NDArray[np.float64]:
+        """Return other rewards of the same states. They may lack any that never occur."""
+        values, is_masked = _as_floats("rewards", self.aligned("rewards", rewards))
+        values[is_masked] = np.nan
+        if self.weights is None:
+            return self._filled("rewards", values, None)
+        is_absent = self.weights.reshape(values.shape) == 0
+        return self._filled("rewards", values, is_absent & ~np.isfinite(values))
+
+    @staticmethod
+    def _filled(name: str, values: NDArray, holes: NDArray[np.bool_] | None) -> NDArray[np.float64]:
+        """Fill in the holes of some rewards, check them, and make them read-only."""
+        if holes is not None:
+            values[holes] = values.flat[holes.argmin()]
+        checks.numbers(name, values)
+        if max(values.max(), -values.min()) > _LARGEST:
+            raise ValueError(f"{name} must hold no number beyond {_LARGEST:g}")
+        return checks.frozen(values)
 
     def intervals_of_states(self, edges: NDArray[np.int64]) -> NDArray[np.intp]:
         """Return the interval of levels that each state lies in or, if it never occurs, nearest."""
@@ -67,18 +98,23 @@ class Rewards:
         return pd.DataFrame(dict(zip(names, places, strict=True)), pd.RangeIndex(self.values.size))
 
 
-def checked_values(name: str, rewards: Any) -> NDArray[np.float64]:
-    """Return a read-only copy of some rewards."""
+def _as_floats(name: str, rewards: Any) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Return a copy of some rewards, and which of them are masked, or a lone False."""
     if not 0 < np.prod(getattr(rewards, "shape", 1), dtype=float) <= MAX_STATES:
         raise ValueError(f"{name} must have from 1 to {MAX_STATES:,} states")
-    values = np.array(checks.numbers(name, rewards), ndmin=1, order="C")
-    if not values.size or max(values.max(), -values.min()) > _LARGEST:
-        raise ValueError(f"{name} must hold at least one number, and none beyond {_LARGEST:g}")
-    return checks.frozen(values)
+    values = np.array(checks.floats(name, rewards), ndmin=1, order="C")
+    if not values.size:
+        raise ValueError(f"{name} must hold at least one number")
+    return values, np.asarray(np.ma.getmask(rewards) if np.ma.isMA(rewards) else False)
 
 
 def _split(table: pd.DataFrame, column: str, weights: Any) -> tuple[Any, Any, pd.DataFrame]:
     """Take the rewards, and weights that are given by name, out of a table."""
+    if pd.api.types.is_list_like(column) and not isinstance(column, tuple):
+        raise TypeError(
+            f"column must name one column of rewards, not be {column!r}: make a ladder for each, "
+            "or score one against another with scored_against"
+        )
     places = [io.find_column(table, column)]
     if isinstance(weights, str):
         places.append(io.find_column(table, weights))

@@ -41,7 +41,9 @@ class SequentialIB(ClusterMixin, BaseEstimator):
         """Cluster the rows of X. `y` is ignored."""
         counts, seed = self._checked(X, reset=True), self.random_state
         if not isinstance(seed, int | np.integer):
-            seed = np.random.default_rng(seed).integers(2**63)
+            is_legacy = isinstance(seed, np.random.RandomState)
+            source = seed if is_legacy else np.random.default_rng(seed)
+            seed = int.from_bytes(source.bytes(7))
         threads = None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs
         solution = cluster(
             counts, n_clusters=self.n_clusters, starts=self.n_init, seed=int(seed), threads=threads

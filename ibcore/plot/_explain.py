@@ -24,14 +24,15 @@ _MOST_WRITTEN = 64  # squares that have room for their number
 
 
 def rewards(grid: ArrayLike, *, ax: Axes | None = None) -> Figure:
-    """Draw a grid of rewards as a heat map."""
-    values = np.asarray(grid, np.float64)
+    """Draw a grid of rewards as a heat map, with holes where it is masked or NaN."""
+    values = np.ma.filled(np.ma.asarray(grid, np.float64), np.nan)
     if values.ndim != 2:
         raise ValueError(f"grid must have rows and columns, not the shape {values.shape}")
     figure, ax = _style.axes(ax, 5, 4)
     image = _heat_map(ax, values, Normalize())
     if values.size <= _MOST_WRITTEN:
-        _style.write_cells(image, np.char.mod("%.2g", values.round(12) + 0), size=8)
+        texts = np.char.mod("%.2g", values.round(12) + 0)
+        _style.write_cells(image, np.where(np.isnan(values), "", texts), size=8)
     figure.colorbar(image, ax=ax, label="Reward", shrink=0.8)
     return figure
 
@@ -54,7 +55,8 @@ def abstraction(
     map. Anything else is drawn as the sorted rewards, with the steps that stand in for them.
     """
     figure, ax = _style.axes(ax, 6.2, 4.2)
-    believed, scale = chosen.believed, Normalize(chosen.rewards.min(), chosen.rewards.max())
+    believed = chosen.believed
+    scale = Normalize(np.nanmin(chosen.rewards), np.nanmax(chosen.rewards))
     if palette is not None:
         _heat_map(ax, palette.chart(believed), scale)
         _bare(ax)
@@ -163,7 +165,7 @@ def _feature_map(ax: Axes, chosen: Abstraction, believed: NDArray, scale: Normal
 
 
 def _steps(ax: Axes, chosen: Abstraction, believed: NDArray, scale: Normalize) -> None:
-    order = np.lexsort([chosen.rewards.ravel(), believed.ravel()])
+    order = np.lexsort([chosen.rewards.ravel(), believed.ravel()])[: chosen.n_states]  # NaN is last
     ends = chosen.weights.ravel()[order].cumsum()
     shown = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], _MOST_POINTS)))
     borders, colours = np.append(0, chosen.shares.cumsum()), _MAP(scale(chosen.values))

@@ -54,7 +54,8 @@ viewer.load(record, record.moves.length);
 class Viewer:
     """A page that steps through a game. It shows itself in a notebook, and needs no network."""
 
-    def __init__(self, replay: Replay, show: Sequence[str] = ("through-time",)) -> None:
+    def __init__(self, replay: Replay, show: str | Sequence[str] = "through-time") -> None:
+        show = [show] if isinstance(show, str) else show
         if unknown := [name for name in show if name not in EXPLANATIONS]:
             raise ValueError(f"show must be some of {', '.join(EXPLANATIONS)}, not {unknown[0]!r}")
         self._replay, self._show = replay, list(show)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ibcore import agents, arena, mnk, plot
+from ibcore_web import Viewer
 
 GAME = mnk.Game(5, 4, 3)
 
@@ -70,6 +71,11 @@ def test_watch_writes_a_played_or_a_stored_game(run):
     assert record_in(first)["opening"] == 4
     source = "Game 3 of tournament 1 of ibcore-games.sqlite (9,4,4 from 4 random moves, seed 0)"
     assert source in first.read_text()
+
+
+def test_the_viewer_takes_one_explanation_by_name():
+    replay = arena.Replay.of(GAME, {"a": None, "b": None}, [0, 1])
+    assert Viewer(replay, show="groups").html() == Viewer(replay, show=["groups"]).html()
 
 
 def record_in(page):

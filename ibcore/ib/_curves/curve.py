@@ -155,10 +155,10 @@ class Curve(Sequence[Solution]):
     def efficiency(self, encoders: Any) -> "pd.DataFrame":
         """Place your own encoders against the curve, as Zaslavsky et al. 2018 place languages.
 
-        `encoders` is an (X, words) table of counts or of q(w|x), or a list or dict of them. Each
-        gets its `complexity` and `informativeness`; its `loss`, the least over the curve's betas
-        of its excess cost divided by beta; that `beta`; and its `gnid` to the optimum there.
-        Where an encoder lies below the curve, the curve is solved again from it.
+        `encoders` is an (X, words) table of counts or of q(w|x), a `Solution`, or a list or dict
+        of them. Each gets its `complexity` and `informativeness`; its `loss`, the least over the
+        curve's betas of its excess cost divided by beta; that `beta`; and its `gnid` to the optimum
+        there. Where an encoder lies below the curve, the curve is solved again from it.
         """
         from ibcore.ib._curves import efficiency
 

@@ -1,6 +1,6 @@
 """How far other encoders lie from a curve, as in Zaslavsky, Kemp, Regier and Tishby 2018."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from ibcore._core import checks
-from ibcore.ib._curves.solution import solution_of
+from ibcore.ib._curves.solution import Solution, solution_of
 from ibcore.ib._curves.trace import Trace
 from ibcore.ib._input.joint import BITS, Joint
 from ibcore.ib._solving.frontier import Frontier
@@ -23,8 +23,7 @@ _ZOOMS = 4  # times that the betas around each encoder's best one are halved
 def efficiency(trace: Trace, encoders: Any) -> pd.DataFrame:
     """See `Curve.efficiency`."""
     if not isinstance(encoders, Mapping):
-        is_list = isinstance(encoders, list | tuple) and all(np.ndim(e) == 2 for e in encoders)
-        encoders = dict(enumerate(encoders if is_list or np.ndim(encoders) == 3 else [encoders]))
+        encoders = dict(enumerate(encoders if _are_several(encoders) else [encoders]))
     if not encoders:
         raise ValueError("encoders is empty: give at least one table")
     joint, alpha = trace.joint, trace.settings.alpha
@@ -63,6 +62,12 @@ def efficiency(trace: Trace, encoders: Any) -> pd.DataFrame:
     )
 
 
+def _are_several(encoders: Any) -> bool:
+    if isinstance(encoders, Sequence):
+        return all(isinstance(one, Solution) or np.ndim(one) == 2 for one in encoders)
+    return not isinstance(encoders, Solution) and np.ndim(encoders) == 3
+
+
 def _losses(frontier: Frontier, theirs: list[Point]) -> tuple[NDArray, NDArray]:
     """Return the betas from 1, below which no loss is smaller, and each point's loss at each."""
     alpha = frontier.solver.alpha
@@ -73,7 +78,9 @@ def _losses(frontier: Frontier, theirs: list[Point]) -> tuple[NDArray, NDArray]:
 
 
 def _checked(name: str, table: Any, joint: Joint) -> NDArray[np.float64]:
-    """Return q(w|x) from a table of counts or probabilities."""
+    """Return q(w|x) from a table of counts or probabilities, or from a solution."""
+    if isinstance(table, Solution):
+        table = table.encoder
     if (
         isinstance(table, pd.DataFrame)
         and joint.x_labels is not None

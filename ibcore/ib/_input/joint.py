@@ -72,6 +72,7 @@ class Joint:
 
         With windows, X is the past word x[t - window_x + 1 : t + 1] and Y the future word
         y[t : t + window_y], as in embo. Only the words that occur are stored, in sorted order.
+        Fractional numbers that mostly differ are refused: bin them, or make them a Categorical.
         """
         return cls.from_trials([x], [y], window_x=window_x, window_y=window_y)
 

@@ -84,6 +84,11 @@ def _coded(name: str, trials: list[pd.Series]) -> Coded:
         raise ValueError(
             f"{name} is missing sample {codes.argmin()}: remove that pair, or fill it in"
         )
+    if alphabet.inferred_type in ("floating", "mixed-integer-float"):
+        checks.discrete(name, alphabet.to_numpy(float), len(samples))
+    if isinstance(alphabet, pd.CategoricalIndex):
+        order = alphabet.argsort()
+        return Coded(order.argsort()[codes], alphabet.categories[alphabet.codes[order]])
     with contextlib.suppress(TypeError):  # symbols that have no order keep the order they came in
         order = alphabet.argsort()
         codes, alphabet = order.argsort()[codes], alphabet[order]
