@@ -59,6 +59,7 @@ def readers_files(tmp_path, monkeypatch):
     table(["participant", "complexity", "distortion", "workload"]).to_csv("trials.csv", index=False)
     Path("rankings.csv").write_text("participant,a,b,c\n1,1,2,3\n2,2,1,3\n")
     Path("games.csv").write_text("participant,agent,opponent,winner\n1,a,b,b\n2,a,c,a\n")
+    Path("played.csv").write_text("first,second,winner\na,b,a\nb,a,\n")
     Path("events.csv").write_text("participant,seconds,shown\n1,9,groups\n2,5,on-board\n")
     Path("my_nets.py").write_text(MY_NETS)
     for number, sd in enumerate((0, 0.5, 1, 1.5, 3, 30), 1):

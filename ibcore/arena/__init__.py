@@ -6,7 +6,7 @@ from ibcore.arena._match import Match, gate, match
 from ibcore.arena._misfit import Misfit
 from ibcore.arena._mutation_costs import mutation_costs
 from ibcore.arena._openings import Openings
-from ibcore.arena._outside import rating_model, ratings
+from ibcore.arena._outside import rating_model, ratings, read_games
 from ibcore.arena._rank import Ranking, rank
 from ibcore.arena._ratings import DisconnectedError, RatingModel
 from ibcore.arena._replay import Replay, replay
@@ -33,6 +33,7 @@ __all__ = [
     "rank",
     "rating_model",
     "ratings",
+    "read_games",
     "replay",
     "round_robin",
 ]

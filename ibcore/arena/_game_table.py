@@ -82,7 +82,8 @@ def _dependence(
         game = 2 * table["moves"].astype(str).factorize()[0] + seat
         is_repetitive = np.zeros((size, size), bool)
         is_repetitive[*pairs.T] = _evidence.repeats_a_few(_commonest(pair, game), np.bincount(pair))
-        return Dependence(is_repetitive=is_repetitive | is_repetitive.T)
+        if is_repetitive.any():
+            return Dependence(is_repetitive=is_repetitive | is_repetitive.T)
     return Dependence()
 
 

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ibcore import io
 from ibcore._core import checks
+from ibcore._core.files import FilePath
 from ibcore.arena import _game_table
 from ibcore.arena._bradley_terry import pairs_of
 from ibcore.arena._evidence import Dependence, Floats
 from ibcore.arena._ratings import MAX_AGENTS, RatingModel, from_seats
+from ibcore.arena._result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,6 +67,29 @@ def ratings(
     The ratings' mean is 0, or else the `anchor`'s rating is.
     """
     return rating_model(wins, draws, names).table(anchor)
+
+
+def read_games(path: FilePath, *, sheet: str | None = None) -> Result:
+    """Return the result of games that were logged elsewhere. It has no `game` or `openings`.
+
+    Args:
+        path: A PGN file, or a table with the columns `first`, `second` and `winner`. For those,
+            `white`, `black` and a `result` such as 1-0 will also do.
+        sheet: A workbook's sheet, if not the first.
+    """
+    games = io.read_games(path, sheet)
+    with io.naming(path):
+        names, by_seat, dependence = _game_table.count(games)
+    return Result(
+        game=None,
+        names=names,
+        by_seat=checks.frozen(by_seat),
+        evaluations=0,
+        openings=None,
+        distinct_games=None,
+        reused_games=0,
+        _dependence=dependence,
+    )
 
 
 def _aligned(wins: Any, draws: Any, names: Sequence[str] | None) -> tuple[Any, Any, Any]:

@@ -23,13 +23,14 @@ if TYPE_CHECKING:
 class Result:
     """Who beat whom, with agents in the order in which they were given."""
 
-    game: Game
+    game: Game | None
+    """None for games that were logged elsewhere, as is `openings`."""
     names: list[str]
     by_seat: NDArray[np.int64]
     """`by_seat[i, j]`: i's wins, j's wins and the draws, when i had the first seat against j."""
     evaluations: int
     """How many positions the agents had to score; games from a store need none."""
-    openings: Openings
+    openings: Openings | None
     """Where the games started."""
     distinct_games: int | None
     """How many differ in their agents, seats or moves; above 262,144 it is within about 0.2%."""
@@ -150,6 +151,8 @@ class Result:
 
     def describe(self) -> str:
         """Say how many games there were, and of what."""
+        if self.game is None:
+            return f"{self.games:,} games"
         distinct = "" if self.distinct_games is None else f" ({self.distinct_games:,} distinct)"
         return f"{self.games:,} games{distinct} of {self.game} from {self.openings}"
 

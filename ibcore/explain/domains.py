@@ -116,9 +116,9 @@ def palette(chips: FilePath | None = None) -> Palette:
         ]
         source = "computed colours, not the World Color Survey's"
     else:
-        table = io.read_columns(chips, ["V", "H", "L*", "a*", "b*"])
-        with io.naming(chips):
-            hues, *lab = io.to_numbers(table.iloc[:, 1:]).T
+        with io.opened(chips) as file:
+            table = io.select_columns(io.columns_of(file), ["V", "H", "L*", "a*", "b*"])
+            hues, *lab = file.marks.numbers(table.iloc[:, 1:]).T
             letters = table["V"].astype(str).str.upper()
             if not (letters.isin(list(_ROWS)).all() and np.isin(hues, range(_HUES + 1)).all()):
                 raise ValueError(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from ibcore import io
 from ibcore._core import checks
 from ibcore.study import _ranking, _tables
 from ibcore.study._tables import Table
@@ -40,7 +41,9 @@ class RankingStudy:
     ) -> None:
         _ranking.misplacements(truth, truth)
         self.truth = list(map(str, truth))
-        table = _tables.without_excluded(self._long(rankings))
+        table = self._long(rankings)
+        ranked = table["participant"].unique().tolist()
+        table = _tables.without_excluded(table)
         if table.empty:
             raise ValueError("there is no finished ranking to analyse")
         people = table.groupby("participant", sort=False)
@@ -51,9 +54,14 @@ class RankingStudy:
             self.truth,
         )
         """How many places too low each participant put each agent: the paper's Table 2."""
-        self.games = self._of_participants(games, _GAME, _GAME_MORE)
-        self.events = self._of_participants(events, _EVENT, _EVENT_MORE)
+        self.games = self._of_participants("games", games, _GAME, _GAME_MORE, ranked)
+        self.events = self._of_participants("events", events, _EVENT, _EVENT_MORE, ranked)
         for column in self.games.columns.intersection(["agent", "opponent", "winner"]):
+            names = _tables.matched(self.games[column], self.truth)
+            if column == "winner":  # R writes a draw's empty cell as NA
+                gaps = filter(io.is_gap, set(names.dropna()).difference(self.truth))
+                names = names.mask(names.isin(list(gaps)))
+            self.games[column] = names
             if odd := set(self.games[column].dropna()) - set(self.truth):
                 raise ValueError(
                     f"the games' {column} {min(odd)!r} is not among the agents in truth"
@@ -151,7 +159,7 @@ class RankingStudy:
 
     def _long(self, rankings: Table) -> pd.DataFrame:
         more = {"condition": str, "excluded": bool}
-        if "rank" in _tables.frame_of(rankings):
+        if _tables.has_column(rankings, "rank"):
             return _tables.columns(rankings, _WHO | {"agent": str, "rank": float}, more)
         names = {_tables.key(name): name for name in self.truth}
         wide = _tables.columns(rankings, _WHO | dict.fromkeys(names, float), more)
@@ -167,8 +175,24 @@ class RankingStudy:
             raise ValueError(f"participant {who}: {error}") from None
 
     def _of_participants(
-        self, table: Table | None, required: _tables.Kinds, optional: _tables.Kinds
+        self,
+        name: str,
+        table: Table | None,
+        required: _tables.Kinds,
+        optional: _tables.Kinds,
+        ranked: list[str],
     ) -> pd.DataFrame:
+        """Return the rows of those whose ranking counts, and report those who gave none."""
         given = pd.DataFrame(columns=list(required)) if table is None else table
         frame = _tables.columns(given, required, optional)
-        return frame[frame["participant"].isin(self.misplacements.index)].reset_index(drop=True)
+        frame["participant"] = who = _tables.matched(frame["participant"], ranked)
+        strangers = who[~who.isin(ranked)]
+        people = io.quoted(strangers.unique().tolist())
+        if len(strangers) == len(who) > 0 and not isinstance(table, pd.DataFrame):
+            raise ValueError(
+                f"{table}: none of its participants, {people}, is in the rankings, which have "
+                f"{io.quoted(ranked)}: call them the same in both"
+            )
+        if len(strangers):
+            io.LOG.info("Left out %s %s of %s, who gave no ranking.", len(strangers), name, people)
+        return frame[who.isin(self.misplacements.index)].reset_index(drop=True)

@@ -1,7 +1,9 @@
 """Takes a study's tables from DataFrames, or from files collected elsewhere."""
 
 import contextlib
-from collections.abc import Mapping
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -13,16 +15,24 @@ from ibcore._core.files import FilePath
 Table: TypeAlias = pd.DataFrame | FilePath
 Kinds = Mapping[str, type]
 
-_SUMMARIES = ("total", "totals", "sum", "mean", "average")  # as the label of a last row
 _TRUTH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def frame_of(table: Table) -> pd.DataFrame:
-    """Return a table, with column names in lower case and underscores for spaces."""
+def has_column(table: Table, name: str) -> bool:
+    """Say whether a table has a column with this key."""
+    header = table.columns if isinstance(table, pd.DataFrame) else io.header_of(table)
+    return name in map(key, header)
+
+
+@contextlib.contextmanager
+def _opened(table: Table, text: Collection[str]) -> Iterator[pd.DataFrame]:
+    """Yield a table with keys for column names. In a file, the columns `text` stay as written."""
     if isinstance(table, pd.DataFrame):
-        return table.rename(columns=key)
-    frame = io.read_columns(table).rename(columns=key)
-    return frame.iloc[:-1] if key(frame.iloc[-1, 0]) in _SUMMARIES else frame
+        yield table.rename(columns=key)
+        return
+    with io.opened(table, io.Options(totals="drop")) as file:
+        frame = io.columns_of(file, [name for name in file.sample[0] if key(name) in text])
+        yield frame.rename(columns=key)
 
 
 def key(name: object) -> str:
@@ -32,9 +42,10 @@ def key(name: object) -> str:
 
 def columns(table: Table, required: Kinds, optional: Kinds) -> pd.DataFrame:
     """Return these columns as `str`, `float` or `bool`. Only optional ones may have gaps."""
-    frame, chosen = frame_of(table), {}
-    with contextlib.nullcontext() if isinstance(table, pd.DataFrame) else io.naming(table):
-        for name, kind in {**required, **optional}.items():
+    kinds = {**required, **optional}
+    chosen = {}
+    with _opened(table, [name for name, kind in kinds.items() if kind is str]) as frame:
+        for name, kind in kinds.items():
             if name in required or name in frame:
                 cells = frame.iloc[:, io.find_column(frame, name)]
                 if kind is not str:
@@ -64,8 +75,25 @@ def _converted(cells: pd.Series, kind: type, rows: pd.Index) -> pd.Series:
 
 
 def _text(cell: object) -> str:
-    """A column of whole numbers is read as floats if it has a gap."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    """pandas holds and saves a column of whole numbers as floats if it has a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", str(cell))
+
+
+def matched(names: pd.Series, known: Collection[str]) -> pd.Series:
+    """Respell names as the one `known` name that differs only in letter case or leading zeros."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"(?<!\d)0+(?=\d)", "", key(name))
+
+    spellings = defaultdict(list)
+    for name in known:
+        spellings[plain(name)].append(name)
+    respelt = {}
+    for name in set(names.dropna()).difference(known):
+        if len(alike := spellings[plain(name)]) > 1:
+            raise ValueError(f"the {names.name} {name!r} could be {alike[0]!r} or {alike[1]!r}")
+        respelt[name] = alike[0] if alike else name
+    return names.map(lambda name: respelt.get(name, name))
 
 
 def without_excluded(frame: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import sys
 import traceback
@@ -83,6 +84,9 @@ def _show_warning(message: Warning | str, *origin: object, **stream: object) -> 
 
 def main() -> None:
     """Run the command. Bad input ends it with one message and the exit status 2."""
+    reader_log = logging.getLogger("ibcore.io")
+    reader_log.handlers = [logging.StreamHandler()]
+    reader_log.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -1,6 +1,5 @@
 """Options that the commands which play tournaments share."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,33 +53,26 @@ def playing(
     openings: str,
     store: Path | None,
     scheduler: str | None,
+    labels: str,
+    sheet: str | None,
     **others: Any,
 ) -> Iterator[dict[str, Any]]:
     """Check the outputs, and yield the options for a schedule of `ibcore.arena`."""
     options.check_outputs([*pool.files(agents), Path(openings)], None, store, *outputs)
-    starts = parse_openings(openings)
+    starts = parse_openings(openings, labels, sheet)
     with options.executor(scheduler) as executor:
         shown = terminal.show_progress()
         yield others | {"openings": starts, "store": store, "executor": executor, "progress": shown}
 
 
-def parse_openings(text: str) -> str | int | list[list[int]]:
-    """Parse `--openings`."""
-    if text in ("none", "random") or text.isdecimal():
-        return text if text == "random" else 0 if text == "none" else int(text)
+def parse_openings(text: str, labels: str, sheet: str | None) -> str | int | list[list[int]]:
+    """Parse `--openings`, with the options that say how to read its file."""
+    from ibcore import io
+
+    if text == "random":
+        return text
+    if text == "none" or text.isdecimal():
+        return 0 if text == "none" else int(text)
     if not Path(text).is_file():
         raise ValueError(f'--openings must be none, random, a number or a file, not "{text}"')
-    book: list[list[int]] = []
-    lines = Path(text).read_text("utf-8-sig", errors="replace").splitlines()
-    for number, line in enumerate(lines, 1):
-        cells = re.findall(r'[^\s,;|"]+', line)
-        squares = [
-            float(cell) for cell in cells if re.fullmatch(r"\d+(\.0*|\.\d+[eE]\+\d\d)?", cell)
-        ]
-        if cells and len(squares) == len(cells) and all(map(float.is_integer, squares)):
-            book.append(list(map(int, squares)))
-        elif cells and (book or 2 * len(squares) >= len(cells)):  # or else it is a title
-            raise ValueError(f"{text}: line {number} must hold only the numbers of squares")
-    if not book:
-        raise ValueError(f"{text} has no line of square numbers, as UTF-8 text")
-    return book
+    return io.read_lists(text, io.Options(labels=labels, sheet=sheet))

@@ -1,5 +1,6 @@
 """`ibcore explain`."""
 
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ibcore.explain import Abstraction
+    from ibcore.io import Options
 
 _DEFAULT_GROUPS = 4
 
@@ -41,9 +43,9 @@ def explain(
     group_by: Annotated[
         str | None, typer.Option(help="Group by this column, and score against the rewards.")
     ] = None,
-    labels: Annotated[
-        str, typer.Option(help="What a grid labels: auto, none, rows, columns or both.")
-    ] = "auto",
+    labels: options.Labels = "auto",
+    totals: options.Totals = "auto",
+    sheet: options.Sheet = None,
     figure: Annotated[
         Path | None,
         typer.Option(help="The picture: .png, .svg or .pdf.", show_default="FILE-groups.png, here"),
@@ -58,12 +60,12 @@ def explain(
     json: options.Json = False,
 ) -> None:
     """Explain a reward function by a few groups of states, as a table and a picture."""
-    from ibcore import explain
+    from ibcore import explain, io
 
     options.check_outputs([file], figure, table, assignments)
     if max_groups is None and max_complexity is None and max_distortion is None:
         max_groups = _DEFAULT_GROUPS
-    states, column = _read(file, reward, weight, group_by, labels)
+    states, column = _read(file, reward, weight, group_by, io.Options(labels, totals, sheet))
     ladder = explain.abstractions(
         states.drop(columns=column) if group_by and group_by != column else states,
         column=group_by or column or "",
@@ -94,27 +96,37 @@ def explain(
 
 
 def _read(
-    file: Path, reward: str | None, weight: str | None, group_by: str | None, labels: str
+    file: Path, reward: str | None, weight: str | None, group_by: str | None, reading: "Options"
 ) -> tuple[Any, str | None]:
     """Return a table and the name of its column of rewards, or else an array and None."""
     import numpy as np
 
     from ibcore import io
 
-    if not (reward or weight or group_by) and (labels != "auto" or not io.has_named_columns(file)):
-        grid = io.read_matrix(file, labels=labels)
+    names_a_column = reward or weight or group_by
+    if not names_a_column and (
+        reading.labels != "auto" or not io.has_named_columns(io.header_of(file, reading))
+    ):
+        grid = io.read_matrix(file, **dataclasses.asdict(reading))
         grid = grid.toarray() if hasattr(grid, "toarray") else np.asarray(grid)
         return grid[:, 0] if grid.shape[1:] == (1,) else grid, None
-    frame = io.read_columns(file)
-    with io.naming(file):
-        column = reward or (frame.columns[0] if frame.shape[1] == 1 else "reward")
-        for name in filter(None, (column, weight, group_by)):
+    with io.opened(file, reading) as table:
+        frame = io.columns_of(table)
+        named = [name for name in frame.columns if name]
+        column = reward or (named[0] if len(named) == 1 else "reward")
+        never_occurs = np.zeros(len(frame), bool)
+        for name in filter(None, (weight, column, group_by)):
             place = io.find_column(frame, name)
-            frame.isetitem(place, io.to_numbers(frame.iloc[:, [place]])[:, 0])
+            values = table.marks.numbers(frame.iloc[:, [place]], may_lack=never_occurs)[:, 0]
+            if name == weight:
+                never_occurs = values == 0
+            frame.isetitem(place, values)
             frame = frame.rename(columns={frame.columns[place]: name})
+    if "" in frame.select_dtypes("number"):  # the row numbers that pandas and R save
+        frame = frame.drop(columns="")
+    frame = frame.rename(columns={"": "name"})
     # Rows are known by their number in the file only if nothing else describes them.
     has_features = frame.shape[1] > len({column, weight, group_by} - {None})
-    frame = frame.drop(columns="", errors="ignore")
     return frame.rename_axis(None if has_features else "row"), column
 
 
@@ -155,7 +167,7 @@ def _show(chosen: "Abstraction", variance: float, groups: "pd.DataFrame") -> Non
         f", which keeps {1 - chosen.distortion / variance:.1%} of the variance" if variance else ""
     )
     print(
-        f"{chosen.rewards.size:,} states in {count}: "
+        f"{chosen.n_states:,} states in {count}: "
         f"{chosen.complexity:.3f} bits, distortion {chosen.distortion:.4g}{kept}."
     )
     terminal.print_table(

@@ -9,7 +9,8 @@ import typer
 from ibcore_cli import options, terminal
 
 if TYPE_CHECKING:
-    from ibcore.ib import Curve
+    from ibcore.ib import Curve, Joint
+    from ibcore.io import Pairs
 
 _MOST_ROWS = 60
 _FORMATS = {
@@ -26,20 +27,22 @@ _SAMPLES = "Reading a row for each sample or pair"
 
 
 def ib(
-    file: Annotated[Path, typer.Argument(help="A table: .npy, .npz, .csv, .tsv or .xlsx.")],
+    file: Annotated[Path, typer.Argument(help="A table: CSV, .xlsx, Parquet, .npy, .npz or .mtx.")],
     betas: Annotated[
         str | None, typer.Option(help="Betas, with commas between.", show_default="the whole curve")
     ] = None,
     alpha: Annotated[float, typer.Option(help="1 is the IB, 0 the deterministic IB.")] = 1.0,
     max_clusters: Annotated[int | None, typer.Option(help="The most values of T.")] = None,
-    labels: Annotated[
-        str, typer.Option(help="What a matrix labels: auto, none, rows, columns or both.")
-    ] = "auto",
+    labels: options.Labels = "auto",
+    totals: options.Totals = "auto",
+    sheet: options.Sheet = None,
     x: Annotated[
-        str | None, typer.Option(help="The column of X.", rich_help_panel=_SAMPLES)
+        list[str] | None,
+        typer.Option(help="The column of X; repeat it for a joint X.", rich_help_panel=_SAMPLES),
     ] = None,
     y: Annotated[
-        str | None, typer.Option(help="The column of Y.", rich_help_panel=_SAMPLES)
+        list[str] | None,
+        typer.Option(help="The column of Y; repeat it for a joint Y.", rich_help_panel=_SAMPLES),
     ] = None,
     count: Annotated[
         str | None,
@@ -48,6 +51,13 @@ def ib(
     trial: Annotated[
         str | None, typer.Option(help="The column that names trials.", rich_help_panel=_SAMPLES)
     ] = None,
+    missing: Annotated[
+        str,
+        typer.Option(
+            help="What to do with an empty label, or NA among numbers: refuse, drop or keep.",
+            rich_help_panel=_SAMPLES,
+        ),
+    ] = "refuse",
     window_x: Annotated[
         int, typer.Option(help="Length of past words.", rich_help_panel=_SAMPLES)
     ] = 1,
@@ -71,11 +81,21 @@ def ib(
 
     options.check_outputs([file], figure, csv, assignments, save)
     if x is not None and y is not None:
-        from ibcore_cli import pairs
-
-        joint = pairs.read(file, x, y, count, trial, window_x, window_y)
+        is_series = (trial, window_x, window_y) != (None, 1, 1)
+        if is_series and count not in (None, io.NO_COUNTS):
+            raise ValueError("--count does not go with --trial or windows, which need samples")
+        pairs = io.read_pairs(
+            file,
+            x,
+            y,
+            count=io.NO_COUNTS if is_series else count,
+            trial=trial,
+            missing=missing,
+            options=io.Options(labels, totals, sheet),
+        )
+        joint = _joint_of(pairs, window_x, window_y)
     elif (x, y, count, trial, window_x, window_y) == (None, None, None, None, 1, 1):
-        joint = ib.Joint(io.read_matrix(file, labels=labels))
+        joint = ib.Joint(io.read_matrix(file, labels=labels, totals=totals, sheet=sheet))
     else:
         raise ValueError(
             "reading samples or pairs needs both --x and --y, the names of their columns"
@@ -101,6 +121,26 @@ def ib(
     terminal.save(assignments, lambda path: _write_assignments(curve, path))
     terminal.save(save, curve.save)
     terminal.save_figure(figure, "information_plane", curve)
+
+
+def _joint_of(pairs: "Pairs", window_x: int, window_y: int) -> "Joint":
+    import pandas as pd
+    import scipy.sparse
+
+    from ibcore import ib
+
+    if pairs.counts is not None:
+        joint = ib.Joint(scipy.sparse.coo_array((pairs.counts, (pairs.x.codes, pairs.y.codes))))
+        joint.x_labels = pairs.x.categories
+        joint.y_labels = pairs.y.categories
+    elif window_x == window_y == 1:
+        joint = ib.Joint.from_samples(pairs.x, pairs.y)
+    else:
+        xs = [pairs.x[rows] for rows in pairs.trials]
+        ys = [pairs.y[rows] for rows in pairs.trials]
+        return ib.Joint.from_trials(xs, ys, window_x=window_x, window_y=window_y)
+    joint.x_labels = pd.Index(joint.x_labels.tolist())  # a level for each column of a joint X
+    return joint
 
 
 def _write_assignments(curve: "Curve", path: Path) -> None:

@@ -50,6 +50,28 @@ Scheduler = Annotated[
 StoredTournament = Annotated[
     int | None, typer.Option(help="Its number in the store.", show_default="the last played in")
 ]
+_READING = "Reading a file"
+Labels = Annotated[
+    str,
+    typer.Option(
+        help="What the file labels: auto, none, rows, columns or both.", rich_help_panel=_READING
+    ),
+]
+Totals = Annotated[
+    str,
+    typer.Option(
+        help="What to do with a line that could be a total: auto, drop or keep.",
+        rich_help_panel=_READING,
+    ),
+]
+Sheet = Annotated[
+    str | None,
+    typer.Option(
+        help="A workbook's sheet, by name or number.",
+        show_default="the first",
+        rich_help_panel=_READING,
+    ),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is already there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 FigurePath = Annotated[Path | None, typer.Option(help="Write a figure: .png, .svg or .pdf.")]

@@ -76,8 +76,9 @@ class Report:
 def settings(result: "Result") -> dict[str, Any]:
     """Return what every result's JSON says about its games."""
     counts = {"games": result.games, "distinct_games": result.distinct_games}
-    starts = {"openings": str(result.openings), "caveats": result.caveats()}
-    return {"game": str(result.game)} | starts | counts
+    known = {"game": result.game, "openings": result.openings}
+    texts = {name: None if value is None else str(value) for name, value in known.items()}
+    return texts | counts | {"caveats": result.caveats()}
 
 
 def say_reuse(result: "Result") -> None:

@@ -185,7 +185,7 @@ def _analysis(file: Path, truth: str | None, games: Path | None, events: Path | 
     if truth:
         names = [name.strip() for name in truth.split(",")]
         return study.RankingStudy(file, names, games=games, events=events)
-    if "distortion" not in map(str.casefold, io.read_columns(file).columns):
+    if "distortion" not in map(str.casefold, io.header_of(file)):
         raise ValueError(
             f"{file} has no column distortion, as trials do: for rankings, give --truth"
         )

@@ -18,6 +18,8 @@ def tournament(
     game: options.AgentBoard = None,
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 1000,
     openings: arena_options.Openings = "random",
+    labels: options.Labels = "auto",
+    sheet: options.Sheet = None,
     temperature: options.Temperature = None,
     illegal_moves: options.IllegalMoves = None,
     anchor: showing.Anchor = None,
@@ -46,6 +48,8 @@ def tournament(
         openings,
         None if no_store else store,
         scheduler,
+        labels,
+        sheet,
         games=games,
         seed=seed,
         device=device,
@@ -66,6 +70,8 @@ def rank(
         int | None, typer.Option(help="The budget in all.", show_default="20,000 an agent")
     ] = None,
     openings: arena_options.Openings = "random",
+    labels: options.Labels = "auto",
+    sheet: options.Sheet = None,
     temperature: options.Temperature = None,
     illegal_moves: options.IllegalMoves = None,
     anchor: showing.Anchor = None,
@@ -93,6 +99,8 @@ def rank(
         openings,
         None if no_store else store,
         scheduler,
+        labels,
+        sheet,
         confidence=confidence,
         max_games=max_games,
         seed=seed,
@@ -109,10 +117,15 @@ def rank(
 
 def results(
     names: Annotated[
-        list[str] | None, typer.Argument(help="Entrants to rate.", show_default="all the latest")
+        list[str] | None,
+        typer.Argument(
+            help="Entrants to rate. The first may be a log of games: CSV, Parquet or PGN.",
+            show_default="all the latest",
+        ),
     ] = None,
     store: Annotated[Path, typer.Option(help="The file of games.")] = arena_options.DEFAULT_STORE,
     tournament: options.StoredTournament = None,
+    sheet: options.Sheet = None,
     contents: Annotated[
         bool, typer.Option("--list", help="List the tournaments, and this one's entrants.")
     ] = False,
@@ -126,12 +139,20 @@ def results(
     matchups: showing.MatchupsTable = None,
     json: options.Json = False,
 ) -> None:
-    """Rate and export stored games, without playing any."""
-    from ibcore import arena
+    """Rate stored games, or those logged elsewhere, without playing any."""
+    from ibcore import arena, io
 
     report = showing.Report(anchor, json, figure, ratings_figure, standings, matchups)
     options.check_tables(export)
+    if names and io.is_game_log(names[0]):
+        store, names = Path(names[0]), names[1:]
     options.check_outputs([store], None, export, *report.files)
+    if io.is_game_log(store):
+        if contents or export or tournament is not None:
+            raise ValueError("--list, --export and --tournament need a store, not a log of games")
+        result = arena.read_games(store, sheet=sheet)
+        report.give(result.subset(names) if names else result)
+        return
     stored = arena.Store(store, tournament)
     if contents:
         table = stored.tournaments().reset_index()

@@ -35,6 +35,8 @@ def watch(
             help="As for a tournament.", show_default="random, or the stored tournament's"
         ),
     ] = None,
+    labels: options.Labels = "auto",
+    sheet: options.Sheet = None,
     temperature: options.Temperature = None,
     illegal_moves: options.IllegalMoves = None,
     seed: Annotated[
@@ -50,12 +52,20 @@ def watch(
     options.check_outputs(inputs, None, out)
     if store is None and tournament is not None:
         raise ValueError("--tournament needs --store")
+    starts = arena_options.parse_openings(openings or "random", labels, sheet)
     if store is None:
         board, players = pool.load(agents, game, temperature, illegal_moves)
-        starts = arena_options.parse_openings(openings or "random")
         replay = arena.replay(board, players, number=number, openings=starts, seed=seed or 0)
     else:
-        candidates = _tournaments(store, tournament, game, openings, seed)
+        candidates = arena.Store(store, tournament).matching(
+            game=None if game is None else options.parse_game(game),
+            openings=... if openings is None else starts,
+            seed=seed,
+        )
+        if not (candidates := [one for one in candidates if tournament in (None, one)]):
+            raise _no_tournament(
+                store, tournament=tournament, game=game, openings=openings, seed=seed
+            )
         policy = pool.parse_policy(temperature, illegal_moves)
         stored, players = _first_with(agents, policy, store, candidates)
         replay = stored.replay(players, number)
@@ -64,23 +74,9 @@ def watch(
     terminal.save(out or options.unused_name("-v-".join(players), ".html"), viewer.save)
 
 
-def _tournaments(
-    path: Path, tournament: int | None, game: str | None, openings: str | None, seed: int | None
-) -> list[int]:
-    """Return the store's tournaments that fit all the options given, the last played in first."""
-    from ibcore import arena
-
-    store = arena.Store(path, tournament)
-    matching = store.matching(
-        game=None if game is None else options.parse_game(game),
-        openings=... if openings is None else arena_options.parse_openings(openings),
-        seed=seed,
-    )
-    if fitting := [number for number in matching if tournament in (None, number)]:
-        return fitting
-    given = {"--tournament": tournament, "--game": game, "--openings": openings, "--seed": seed}
-    asked = " ".join(f"{name} {value}" for name, value in given.items() if value is not None)
-    raise ValueError(
+def _no_tournament(path: Path, **given: object) -> ValueError:
+    asked = " ".join(f"--{name} {value}" for name, value in given.items() if value is not None)
+    return ValueError(
         f"no tournament in {path} has {asked}: see ibcore results --list --store {path}"
     )
 

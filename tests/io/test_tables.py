@@ -49,7 +49,7 @@ def test_a_matrix_is_read_as_people_save_it(tmp_path, text):
         ("0,1,2\n5,6,7\n8,9,9\n", "first row counts up"),
         ("id,a,b\n1,5,6\n2,7,8\n3,9,9\n", "first column counts up"),
         ("x,y\n" + "1,0\n0,1\n1,1\n" * 20, "paired samples"),
-        ("é,b\n1,2\n".encode("cp1252"), "UTF-8"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x81", "format that ibcore does not read"),
     ],
 )
 def test_an_ambiguous_or_broken_matrix_names_its_cause(tmp_path, text, message):

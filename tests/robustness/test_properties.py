@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import ibcore
-from ibcore import agents, arena, embo, explain, ib, io, mnk, study
+from ibcore import agents, arena, embo, explain, ib, mnk, study
 from ibcore_ext.ib.tables import measure_shares
 from ibcore_ext.mnk.streams import split
 
@@ -155,14 +155,3 @@ def test_tournaments(tmp_path_factory, game, seed, games, openings):
     two = {name: pool[name] for name in ("mutant", "tree")}
     assert arena.match(game, two, max_games=6, **options).result.games == 6
     assert arena.Store(path).replay(two, 3).finished
-
-
-@given(st.text(alphabet='0123456789.,;\t\n\r "-eax', max_size=60))
-def test_any_text_is_read_or_refused(tmp_path_factory, text):
-    (path := tmp_path_factory.mktemp("text") / "table.csv").write_bytes(text.encode())
-    for read in (io.read_matrix, io.read_columns):
-        try:
-            outcome = np.ndim(read(path)) == 2
-        except ValueError as error:
-            outcome = "table.csv" in str(error)
-        assert outcome

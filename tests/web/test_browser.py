@@ -14,7 +14,8 @@ MARKUP = "</script><img src=x onerror=alert(1)>"
 @pytest.fixture(scope="module")
 def replay():
     base = agents.pretrained(GAME)
-    return arena.replay(GAME, {MARKUP: base, "other": agents.mutate(base, layer="stem", sd=0.3)})
+    pool = {MARKUP: base, "other": agents.mutate(base, layer="stem", sd=0.3)}
+    return arena.replay(GAME, pool, openings=None)
 
 
 def test_the_viewer_steps_links_and_groups_with_no_network(page, replay, tmp_path):

@@ -1,9 +1,11 @@
 """The reward functions of an abstraction study, and their abstractions, as plain data."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ibcore import explain, io
@@ -29,7 +31,7 @@ def plan(scenario: Scenario, task: Abstraction, folder: Path) -> Plan:
         layout, targets = _colours(task, folder, generator)
         targets["reward"] = targets[scenario.rewards]
     else:
-        layout, targets = _grid(_rewards(scenario.rewards, task.seed, folder), generator)
+        layout, targets = _grid(_rewards(scenario, task.seed, folder), generator)
     cells = []
     for objective in scenario.objectives:
         if objective not in targets:
@@ -67,15 +69,40 @@ def example(is_of_colours: bool, task: Abstraction, folder: Path) -> Plan:
     return {"rewards": _plain(rewards), "cells": cells, "answers": answers} | layout
 
 
-def _rewards(source: str, seed: int, folder: Path) -> NDArray[np.float64]:
+def _rewards(scenario: Scenario, seed: int, folder: Path) -> NDArray[np.float64]:
+    source = scenario.rewards
     if source in ("manhattan", "random"):
         return domains.manhattan_grid() if source == "manhattan" else domains.random_grid(seed=seed)
-    grid = io.read_matrix(folder / source)
-    if not all(2 <= side <= MAX_SIDE for side in grid.shape):
+    options = io.Options(scenario.labels, scenario.totals, scenario.sheet)
+    header = [name.casefold() for name in io.header_of(folder / source, options)]
+    if scenario.labels == "auto" and "reward" in header:
+        grid = _listed_grid(folder / source, options, header)
+    else:
+        grid = io.read_matrix(folder / source, **dataclasses.asdict(options))
+    if grid.ndim != 2 or not all(2 <= side <= MAX_SIDE for side in grid.shape):
         raise ValueError(
-            f"{source} must be a grid with sides from 2 to {MAX_SIDE}, not {grid.shape}"
+            f"{source} must be a grid of rows and columns, with sides from 2 to {MAX_SIDE}, "
+            f"not of the shape {grid.shape}"
         )
     return np.asarray(grid.toarray() if hasattr(grid, "toarray") else grid, float)
+
+
+def _listed_grid(path: Path, options: io.Options, header: list[str]) -> pd.DataFrame:
+    """Return the grid of a table that has a row for each square. Rows are y, and columns x."""
+    across = next((name for name in ("column", "col") if name in header), "x")
+    down = "row" if "row" in header and "y" not in header else "y"
+    with io.opened(path, options) as table:
+        cells = io.select_columns(io.columns_of(table), [down, across, "reward"])
+        squares = pd.DataFrame(table.marks.numbers(cells), cells.index, cells.columns)
+        if (is_repeat := squares.duplicated([down, across])).any():
+            raise ValueError(f"row {is_repeat.idxmax()} gives a square's reward a second time")
+        if max(squares[down].nunique(), squares[across].nunique()) > MAX_SIDE:
+            raise ValueError(f"a grid has at most {MAX_SIDE} values of {across} and of {down}")
+        grid = squares.pivot(index=down, columns=across, values="reward")
+        if grid.isna().any(axis=None):
+            row, column = grid.isna().stack().idxmax()
+            raise ValueError(f"it has no reward for {across} {column:g}, {down} {row:g}: add one")
+        return grid
 
 
 def _grid(grid: NDArray, generator: np.random.Generator) -> tuple[Plan, dict[str, NDArray]]:

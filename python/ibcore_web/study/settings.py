@@ -117,6 +117,9 @@ class Scenario(_Table):
     name: Name
     rewards: str
     objectives: Annotated[list[str], Field(min_length=1)] = ["reward"]
+    labels: str = "auto"
+    totals: str = "auto"
+    sheet: str | None = None
 
 
 class Abstraction(_Table):
