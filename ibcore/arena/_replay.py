@@ -34,6 +34,8 @@ class Replay:
     """How many of the moves were given, not chosen."""
     scores: NDArray[np.float32]
     """(plies, rows, columns), of occupied squares too; NaN where the mover gave none."""
+    agents: tuple[Agent | None, Agent | None] = (None, None)
+    """By seat, for explanations that need more than the scores. None is a person, or unscored."""
     source: str = ""
     """Which game of which tournament it is, in words."""
 
@@ -60,7 +62,14 @@ class Replay:
                     scores[plies] = agent.scores(as_positions(before), threads=1)
         scores[scores < _MASKED] = np.nan
         first, second = players
-        return cls(game, (first, second), tuple(map(int, moves)), opening, checks.frozen(scores))
+        return cls(
+            game=game,
+            names=(first, second),
+            moves=tuple(map(int, moves)),
+            opening=opening,
+            scores=checks.frozen(scores),
+            agents=(players[first], players[second]),
+        )
 
     @functools.cached_property
     def boards(self) -> NDArray[np.int8]:
@@ -88,14 +97,14 @@ class Replay:
         """Whether the game is won or drawn."""
         return bool(self.line) or len(self.moves) == self.game.squares
 
-    @property
-    def score_range(self) -> tuple[float, float]:
-        """The axis for its scores: -1 to 1, as for win minus loss, unless some lie outside."""
-        given = self.scores[np.isfinite(self.scores)]
-        if np.abs(given).max(initial=0) <= 1:
+    def score_range_of(self, name: str) -> tuple[float, float]:
+        """Return the axis for a player's scores: from its lowest to its highest legal move."""
+        plies = self.decisions(name)
+        legal = self.scores[plies][self.boards[plies] == EMPTY]
+        if not len(legal := legal[np.isfinite(legal)]):
             return -1.0, 1.0
-        low, high = float(given.min()), float(given.max())
-        return (low, high) if low < high else (min(low, 0), max(high, 0))
+        low, high = float(legal.min()), float(legal.max())
+        return (low, high) if low < high else (low - max(abs(low), 1), high + max(abs(high), 1))
 
     def decisions(self, name: str) -> list[int]:
         """Return the plies at which this player scored the squares."""

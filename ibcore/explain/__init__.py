@@ -3,5 +3,6 @@
 from ibcore.explain import domains
 from ibcore.explain._abstraction import Abstraction
 from ibcore.explain._ladder import Ladder, abstractions
+from ibcore.explain._legend import Legend, legend
 
-__all__ = ["Abstraction", "Ladder", "abstractions", "domains"]
+__all__ = ["Abstraction", "Ladder", "Legend", "abstractions", "domains", "legend"]

@@ -183,7 +183,8 @@ def opened(
     with _sources.naming(path) as file:
         table = Table(file, options or Options(), is_ragged)
         yield table
-    LOG.info("%s: %s", path, " ".join(table.report))
+    if table.report:
+        LOG.info("%s: %s", path, " ".join(table.report))
 
 
 def quoted(texts: Sequence[Any]) -> str:

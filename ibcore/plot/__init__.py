@@ -15,6 +15,7 @@ from ibcore.plot._scores import (
     scores_through_time,
 )
 from ibcore.plot._study import (
+    MOST_PEOPLE,
     accuracy,
     explanation_time,
     matchup_paths,
@@ -26,6 +27,7 @@ from ibcore.plot._study import (
 from ibcore.plot._style import save
 
 __all__ = [
+    "MOST_PEOPLE",
     "abstraction",
     "accuracy",
     "colours",

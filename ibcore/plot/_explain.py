@@ -1,23 +1,24 @@
-"""Figures of rewards and their abstractions. Rewards are coloured by viridis, on one scale."""
+"""Figures of rewards and their abstractions. Rewards are coloured by viridis."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib import colormaps, pyplot
+import pandas as pd
+from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 
-from ibcore.explain import Abstraction, Ladder
+from ibcore import explain
+from ibcore.explain import Abstraction, Ladder, Legend
 from ibcore.explain.domains import Palette
-from ibcore.plot import _style
+from ibcore.plot import _groups, _style
 
-_MAP = colormaps["viridis"]
-_MOST_SWATCHES = 12
+_MAP = _groups.MAP
+_SHADES = Normalize(0, 1)
 _MOST_PIXELS = 1000  # along a side; more would not show
 _MOST_POINTS = 4000
 _MOST_WRITTEN = 64  # squares that have room for their number
@@ -49,34 +50,38 @@ def colours(palette: Palette, *, ax: Axes | None = None) -> Figure:
 def abstraction(
     chosen: Abstraction, palette: Palette | None = None, *, ax: Axes | None = None
 ) -> Figure:
-    """Draw the groups, with a swatch for each one's value.
+    """Draw the groups, each with a letter and a shade of its own, and their values beside.
 
     A grid, a table whose two features fill one, or rewards on the chips of `palette` become a heat
     map. Anything else is drawn as the sorted rewards, with the steps that stand in for them.
     """
     figure, ax = _style.axes(ax, 6.2, 4.2)
-    believed = chosen.believed
-    scale = Normalize(np.nanmin(chosen.rewards), np.nanmax(chosen.rewards))
+    low, high = float(np.nanmin(chosen.rewards)), float(np.nanmax(chosen.rewards))
+    legend = explain.legend(chosen.values, low, high)
+    labels = chosen.labels
     if palette is not None:
-        _heat_map(ax, palette.chart(believed), scale)
+        has_keys = _group_map(ax, legend, np.nan_to_num(palette.chart(labels), nan=-1).astype(int))
         _bare(ax)
-    elif believed.ndim == 2:
-        _heat_map(ax, believed, scale)
-    elif not _feature_map(ax, chosen, believed, scale):
-        _steps(ax, chosen, believed, scale)
+    elif labels.ndim == 2:
+        has_keys = _group_map(ax, legend, labels)
+    elif (features := _grid_features(chosen)) is not None:
+        has_keys = _feature_map(ax, legend, labels, features)
+    else:
+        has_keys = False
+        _steps(ax, chosen, legend)
     groups = f"{chosen.n_groups:,} group{'s' * (chosen.n_groups > 1)}"
     ax.set_title(
         f"{groups}, {chosen.complexity:.2f} bits, distortion {chosen.distortion:.3g}", size=10
     )
-    if chosen.n_groups <= _MOST_SWATCHES:
-        texts = _distinct_texts(chosen.values, scale)
-        swatches = [
-            Patch(color=_MAP(scale(v)), label=t) for v, t in zip(chosen.values, texts, strict=True)
-        ]
-        place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
-        ax.legend(handles=swatches[::-1], title="Value", frameon=False, fontsize=9, **place)  # type: ignore[call-overload]
+    if chosen.n_groups <= _groups.MOST_SWATCHES:
+        _groups.add_swatches(ax, legend, "Value", has_keys)
     else:
-        figure.colorbar(pyplot.cm.ScalarMappable(scale, _MAP), ax=ax, label="Value", shrink=0.8)
+        bar = figure.colorbar(pyplot.cm.ScalarMappable(_SHADES, _MAP), ax=ax, shrink=0.8)
+        ticked = np.linspace(0, chosen.n_groups - 1, 7).astype(int)
+        bar.set_ticks(
+            np.take(legend.shades, ticked).tolist(), labels=np.take(legend.texts, ticked).tolist()
+        )
+        bar.set_label("Value")
     return figure
 
 
@@ -141,48 +146,50 @@ def _bare(ax: Axes) -> None:
     ax.set(xticks=[], yticks=[], frame_on=False)
 
 
-def _feature_map(ax: Axes, chosen: Abstraction, believed: NDArray, scale: Normalize) -> bool:
-    """If the states are the points of a grid of two numeric features, draw it and say so."""
+def _group_map(ax: Axes, legend: Legend, groups: NDArray) -> bool:
+    """Draw a grid of groups, and say whether their letters are on it."""
+    _heat_map(ax, _groups.shades_of(legend, groups), _SHADES)
+    rows, columns = groups.shape
+    return _groups.write_keys(ax, legend, groups, range(columns), range(rows))
+
+
+def _grid_features(chosen: Abstraction) -> pd.DataFrame | None:
+    """Return two numeric features, if the states are the points of their grid."""
     features = chosen.features.select_dtypes("number")
     if features.shape[1] != 2 or features.isna().any(axis=None):
-        return False
+        return None
+    sides = features.nunique()
+    is_grid = sides.min() > 1 and sides.prod() <= 2 * len(features)
+    return features if is_grid and not features.duplicated().any() else None
+
+
+def _feature_map(ax: Axes, legend: Legend, labels: NDArray, features: pd.DataFrame) -> bool:
+    """Draw the groups over two features, and say whether their letters are on it."""
     is_matrix = str(features.columns[0]).casefold() == "row"
     features = features.iloc[:, ::-1] if is_matrix else features
     (x, xs), (y, ys) = (features.iloc[:, place].factorize(sort=True) for place in (0, 1))
-    if min(len(xs), len(ys)) < 2 or len(xs) * len(ys) > 2 * len(x) or features.duplicated().any():
-        return False
-    grid = np.full((len(ys), len(xs)), np.nan)
-    grid[y, x] = believed
-    down, across = (-(-side // _MOST_PIXELS) for side in grid.shape)
-    ax.pcolormesh(
-        xs[::across], ys[::down], grid[::down, ::across], cmap=_MAP, norm=scale, rasterized=True
-    )
+    groups = np.full((len(ys), len(xs)), -1)
+    groups[y, x] = labels
+    down, across = (-(-side // _MOST_PIXELS) for side in groups.shape)
+    shades = _groups.shades_of(legend, groups[::down, ::across])
+    ax.pcolormesh(xs[::across], ys[::down], shades, cmap=_MAP, norm=_SHADES, rasterized=True)
     ax.yaxis.set_inverted(is_matrix)
     for axis, name, ticks in zip((ax.xaxis, ax.yaxis), features.columns, (xs, ys), strict=True):
         axis.set_label_text(str(name), parse_math=False)
         axis.set_major_locator(MaxNLocator(6, integer=bool((ticks % 1 == 0).all())))
-    return True
+    return _groups.write_keys(ax, legend, groups, xs, ys)
 
 
-def _steps(ax: Axes, chosen: Abstraction, believed: NDArray, scale: Normalize) -> None:
-    order = np.lexsort([chosen.rewards.ravel(), believed.ravel()])[: chosen.n_states]  # NaN is last
+def _steps(ax: Axes, chosen: Abstraction, legend: Legend) -> None:
+    order = np.lexsort([chosen.rewards.ravel(), chosen.believed.ravel()])[
+        : chosen.n_states
+    ]  # NaN is last
     ends = chosen.weights.ravel()[order].cumsum()
     shown = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], _MOST_POINTS)))
-    borders, colours = np.append(0, chosen.shares.cumsum()), _MAP(scale(chosen.values))
+    borders, colours = np.append(0, chosen.shares.cumsum()), _MAP(legend.shades).tolist()
     ax.hlines(chosen.values, borders[:-1], borders[1:], colours, linewidth=6)
     line = np.append(0, ends[shown]), chosen.rewards.ravel()[order[[shown[0], *shown]]]
     ax.plot(*line, drawstyle="steps-pre", color="black", linewidth=1)
     ax.set(xlabel="Share of states", ylabel="Reward (line) and group value (bars)", xlim=(0, 1))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.spines[["top", "right"]].set_visible(False)
-
-
-def _distinct_texts(values: NDArray, scale: Normalize) -> list[str]:
-    """Write values with one number of decimals: enough for the range, and to tell them apart."""
-    span = (scale.vmax or 0) - (scale.vmin or 0) or abs(values[0]) or 1
-    gaps = np.diff(values)
-    finest = min(span / 50, gaps[gaps > 1e-12 * span].min(initial=np.inf))
-    decimals = max(0, -int(np.floor(np.log10(finest))))
-    if decimals > 8 or np.abs(values).max() >= 1e12:
-        return [f"{value:.4g}" for value in values]
-    return [f"{value:z,.{decimals}f}" for value in values]

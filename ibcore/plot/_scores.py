@@ -3,17 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from ibcore import explain
 from ibcore._core import checks
 from ibcore.arena import Replay
-from ibcore.plot import _style
+from ibcore.plot import _groups, _style
 
 _JERSEYS = _style.BLUE, _style.ORANGE
 _SHAPES = "os"
@@ -25,9 +25,10 @@ class _Decisions(NamedTuple):
     name: str
     colour: str
     plies: NDArray[np.intp]
-    scores: NDArray[np.float32]  # (decisions, squares)
+    scores: NDArray[np.float32]  # (decisions, squares), with those beyond the axis at its ends
     occupied: NDArray[np.bool_]
     chosen: NDArray[np.intp]
+    axis: tuple[float, float]
 
 
 def scores_through_time(
@@ -51,7 +52,7 @@ def scores_through_time(
     ax.scatter(times[:, 0], picked, 320, seen.colour, marker="_", lw=4, label="Chosen")
     ax.set(xlabel="Move", xlim=(seen.plies[0], seen.plies[-1] + 2))
     ax.set_xticks(seen.plies[:: -(-len(times) // 20)] + 1)
-    _finish_scores(ax, replay, f"Scores Through-Time: {seen.name}")
+    _finish_scores(ax, seen, f"Scores Through-Time: {seen.name}")
     return figure
 
 
@@ -88,7 +89,7 @@ def scores_best_to_worst(
         )
     ax.set_xlabel("Squares, from best to worst")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    _finish_scores(ax, replay, f"Scores Best-to-Worst: {seen.name}")
+    _finish_scores(ax, seen, f"Scores Best-to-Worst: {seen.name}")
     return figure
 
 
@@ -96,7 +97,8 @@ def scores_on_board(
     replay: Replay, agent: str | None = None, *, moves: int | None = None, ax: Axes | None = None
 ) -> Figure:
     """Draw a small chart of scores through time on each square, tinted if that is occupied."""
-    seen, game, (low, high) = _decisions(replay, agent, moves), replay.game, replay.score_range
+    seen, game = _decisions(replay, agent, moves), replay.game
+    low, high = seen.axis
     figure, ax = _board_axes(replay, ax, f"Scores On-the-Board: {seen.name}")
     across = 0.8 * (np.arange(len(seen.plies)) + 0.5) / len(seen.plies) - 0.4
     rows, columns = np.divmod(np.arange(game.squares), game.columns)
@@ -129,20 +131,19 @@ def scores_in_groups(
     squares, ladder = replay.groups(
         ply := int(seen.plies[-1]), checks.integer("groups", groups, 1, 12)
     )
-    chosen, scale = ladder[-1], Normalize(ladder[0].rewards.min(), ladder[0].rewards.max())
+    chosen = ladder[-1]
+    legend = explain.legend(chosen.values, chosen.rewards.min(), chosen.rewards.max())
     figure, ax = _board_axes(replay, ax, f"Scores in Groups: {seen.name}, move {ply + 1}")
-    believed, colours = np.full(game.squares, np.nan), colormaps["viridis"]
-    believed[squares] = chosen.believed
-    ax.imshow(believed.reshape(game.rows, game.columns), colours, scale)
+    labels = np.full((game.rows, game.columns), -1)
+    labels.flat[squares] = chosen.labels
+    ax.imshow(_groups.shades_of(legend, labels), _groups.MAP, Normalize(0, 1))
+    has_keys = _groups.write_keys(ax, legend, labels, range(game.columns), range(game.rows))
     for seat, (colour, shape) in enumerate(zip(_JERSEYS, _SHAPES, strict=True)):
         rows, columns = np.nonzero(replay.boards[ply] == seat)
         ax.scatter(columns, rows, 300, colour, marker=shape)
     row, column = divmod(replay.moves[ply], game.columns)
-    ax.scatter(column, row, 260, "white", marker="*", edgecolors="black", zorder=3)
-    swatches = [Patch(color=colours(scale(v)), label=f"{v:+.3g}") for v in chosen.values[::-1]]
-    ax.legend(
-        handles=swatches, title="Score", frameon=False, loc="center left", bbox_to_anchor=(1, 0.5)
-    )
+    ax.scatter(column + 0.3, row - 0.3, 160, "white", marker="*", edgecolors="black", zorder=3)
+    _groups.add_swatches(ax, legend, "Score", has_keys)
     figures = f"{chosen.complexity:.2f} bits, distortion {chosen.distortion:.2g}"
     ax.set_xlabel(f"{figures}; the star is its choice")
     return figure
@@ -154,14 +155,15 @@ def _decisions(replay: Replay, agent: str | None, moves: int | None) -> _Decisio
     last = last if moves is None else checks.integer("moves", moves, 0, last)
     if not len(plies := np.array([ply for ply in replay.decisions(name) if ply < last], np.intp)):
         raise ValueError(f"{name} scored no squares in the first {last} moves")
-    scores = replay.scores[plies].reshape(len(plies), -1)
+    axis = replay.score_range_of(name)
+    scores = replay.scores[plies].reshape(len(plies), -1).clip(*axis)
     occupied = replay.boards[plies].reshape(len(plies), -1) >= 0
     colour = _JERSEYS[replay.names.index(name)]
-    return _Decisions(name, colour, plies, scores, occupied, np.take(replay.moves, plies))
+    return _Decisions(name, colour, plies, scores, occupied, np.take(replay.moves, plies), axis)
 
 
-def _finish_scores(ax: Axes, replay: Replay, title: str) -> None:
-    low, high = replay.score_range
+def _finish_scores(ax: Axes, seen: _Decisions, title: str) -> None:
+    low, high = seen.axis
     ax.set(ylabel="Score", ylim=(low - (high - low) / 25, high + (high - low) / 25))
     ax.set_title(title, parse_math=False)
     ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))

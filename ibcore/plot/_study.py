@@ -1,6 +1,7 @@
 """Figures of a study's results."""
 
 import itertools
+import textwrap
 
 import numpy as np
 from matplotlib import pyplot
@@ -14,31 +15,34 @@ from ibcore.study import AbstractionStudy, RankingStudy
 MOST_PEOPLE = 24
 """Figures with a part for each participant show the first so many."""
 
+_LINE_LENGTH = 36
 _TICKS = {"hover": "hover", "step": "step", "game": "new game", "tab": "change agent"}
 
 
 def resolution(study: RankingStudy, by: str = "condition", *, ax: Axes | None = None) -> Figure:
     """Draw the mean ranking loss with its interval, for each condition or treatment."""
-    table, count = study.resolution(by), len(study.truth)
-    figure, ax = _style.axes(ax, 7, 1.5 + 0.4 * len(table))
+    table = study.resolution(by)
+    figure, ax = _style.axes(ax, 7, 1.5 + 0.5 * len(table))
     places = np.arange(len(table))
     ax.hlines(places, table["low"], table["high"], _style.BLUE)
     ax.plot(table["loss"], places, "o", color=_style.BLUE, clip_on=False)
-    ax.axvline((count**2 - 1) / 3, color=_style.GREY, linestyle="dashed")
-    labels = [f"{name} (n = {n})" for name, n in table["participants"].items()]
+    ax.axvline(study.chance_loss, color=_style.GREY, linestyle="dashed")
+    labels = [_wrapped(f"{name} (n = {n})") for name, n in table["participants"].items()]
     ax.set_yticks(places, labels, parse_math=False)
-    ax.set(xlim=(0, count**2 // 2), ylim=(len(table) - 0.5, -0.5))
+    ax.set(xlim=(0, len(study.truth) ** 2 // 2), ylim=(len(table) - 0.5, -0.5))
     ax.set_xlabel("Ranking loss; the dashed line is guessing")
     return figure
 
 
 def accuracy(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
     """Draw the share of participants who put each agent in its true place."""
-    figure, ax = _style.axes(ax, 7, 3.2)
-    ax.bar(range(len(study.truth)), study.accuracy()["right"], color=_style.BLUE)
-    ax.set_xticks(range(len(study.truth)), study.truth, parse_math=False)
-    ax.set(xlabel="Agents, best first", ylabel="Placed right", ylim=(0, 1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    places = range(len(study.truth))
+    figure, ax = _style.axes(ax, 7, 1.2 + 0.5 * len(places))
+    ax.barh(places, study.accuracy()["right"], color=_style.BLUE)
+    ax.set_yticks(places, map(_wrapped, study.truth), parse_math=False)
+    ax.set(xlabel="Placed right", ylabel="Agents, best first", xlim=(0, 1))
+    ax.invert_yaxis()
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
@@ -54,6 +58,7 @@ def explanation_time(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
     ax.set_yticks(places, minutes.index, parse_math=False)
     ax.set(xlabel="Minutes on screen", ylim=(len(minutes) - 0.4, -0.6))
     _legend(ax, bars, list(minutes))
+    ax.set_title(_whom(len(study.misplacements)), size=10)
     return figure
 
 
@@ -92,6 +97,7 @@ def timelines(study: RankingStudy) -> Figure:
         ax.set_ylim(len(lanes) - 0.5, -0.5)
         ax.set_title(who, size=9, loc="left", parse_math=False)
     axes[-1].set_xlabel("Minutes into the task")
+    figure.suptitle(_whom(study.events["participant"].nunique()), size=10)
     return figure
 
 
@@ -110,6 +116,7 @@ def matchup_paths(study: RankingStudy) -> Figure:
         ticks = range(1, count + 1)
         ax.set(xticks=ticks, yticks=ticks, xlim=(0.5, count + 0.5), ylim=(count + 0.5, 0.5))
         ax.set_title(who, size=9, parse_math=False)
+    figure.suptitle(_whom(study.games["participant"].nunique()), size=10)
     figure.supxlabel("Opponent's true rank", size=10)
     figure.supylabel("Explaining agent's true rank", size=10)
     return figure
@@ -130,6 +137,14 @@ def understanding(study: AbstractionStudy) -> Figure:
         ax.set(xlabel=cause.capitalize(), ylabel=outcome.replace("_", " ").capitalize())
     _legend(ax, dots, [name for name, _ in scenarios])
     return figure
+
+
+def _whom(people: int) -> str:
+    return f"The first {MOST_PEOPLE} of {people:,} participants" if people > MOST_PEOPLE else ""
+
+
+def _wrapped(name: str) -> str:
+    return textwrap.fill(name, _LINE_LENGTH, max_lines=3, placeholder="…")
 
 
 def _legend(ax: Axes, handles: list, labels: list[str]) -> None:

@@ -31,12 +31,16 @@ def axes(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
     return cast(Figure, ax.figure), ax
 
 
+def ink_on(colour: ArrayLike) -> str:
+    """Return whichever of black and white shows better on an RGB or RGBA colour."""
+    return "white" if np.asarray(colour)[:3] @ [0.3, 0.59, 0.11] < 0.5 else "black"
+
+
 def write_cells(image: AxesImage, texts: ArrayLike, size: float = 9) -> None:
-    """Write a text on each cell of a heat map, in whichever of black and white shows better."""
+    """Write a text on each cell of a heat map."""
     colours = image.to_rgba(np.asarray(image.get_array()))
     for (row, column), text in np.ndenumerate(np.asarray(texts, object)):
-        is_dark = colours[row, column, :3] @ [0.3, 0.59, 0.11] < 0.5
-        style = {"ha": "center", "va": "center", "color": "white" if is_dark else "black"}
+        style = {"ha": "center", "va": "center", "color": ink_on(colours[row, column])}
         image.axes.text(column, row, text, style, size=size)
 
 

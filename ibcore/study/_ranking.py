@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 NONE = "none"
+_ROUNDING = 1e-12
 
 
 def ranking_loss(order: Iterable[Hashable], truth: Iterable[Hashable]) -> int:
@@ -17,6 +18,11 @@ def ranking_loss(order: Iterable[Hashable], truth: Iterable[Hashable]) -> int:
 def pigeonhole_score(order: Iterable[Hashable], truth: Iterable[Hashable]) -> int:
     """Return how many agents are in exactly their true place."""
     return int((misplacements(order, truth) == 0).sum())
+
+
+def chance_loss(agents: int) -> float:
+    """Return the mean ranking loss of a guessed order of so many agents."""
+    return (agents**2 - 1) / 3
 
 
 def misplacements(order: Iterable[Hashable], truth: Iterable[Hashable]) -> NDArray[np.intp]:
@@ -34,7 +40,7 @@ def treatments(usage: pd.DataFrame) -> pd.Series:
 
     This is how the paper's Table 3 makes conditions of participants' own choices.
     """
-    counted = usage.ge(usage.max(axis=1) / 2, axis=0) & (usage > 0)
+    counted = usage.ge(usage.max(axis=1) / 2 * (1 - _ROUNDING), axis=0) & (usage > 0)
     names = [" + ".join(map(str, usage.columns[row])) or NONE for row in counted.to_numpy(bool)]
     return pd.Series(names, usage.index, name="treatment")
 

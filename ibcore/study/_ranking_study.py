@@ -1,6 +1,8 @@
 """The analysis of a Ranking Task."""
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +10,14 @@ from scipy.special import stdtrit
 
 from ibcore import io
 from ibcore._core import checks
-from ibcore.study import _ranking, _tables
+from ibcore.study import _ranking, _statistics, _tables
 from ibcore.study._tables import Table
 
 _WHO = {"participant": str}
 _GAME = _WHO | {"agent": str, "opponent": str}
-_GAME_MORE = {"winner": str} | dict.fromkeys(["seconds", "agent_rating", "opponent_rating"], float)
+_GAME_MORE = {"winner": str, "watched": bool} | dict.fromkeys(
+    ["seconds", "agent_rating", "opponent_rating"], float
+)
 _EVENT = _WHO | {"seconds": float}
 _EVENT_MORE = {"shown": str, "time": float, "kind": str}
 
@@ -26,7 +30,8 @@ class RankingStudy:
     - `rankings` has `agent` and `rank`, or else a column of ranks for each agent; it may have
       `condition`, and `excluded`.
     - `games`, in the order watched, has the explaining `agent` and its `opponent`; it may have the
-      `winner` (empty for a draw), `seconds`, `agent_rating` and `opponent_rating`.
+      `winner` (empty for a draw), `seconds`, `agent_rating` and `opponent_rating`. If it has
+      `watched`, only the games that were seen to their end count.
     - `events` has the `seconds` that each lasted and the explanations `shown`, with "+" between;
       for timelines, also each one's `time` and `kind`.
     """
@@ -55,6 +60,9 @@ class RankingStudy:
         )
         """How many places too low each participant put each agent: the paper's Table 2."""
         self.games = self._of_participants("games", games, _GAME, _GAME_MORE, ranked)
+        if "watched" in self.games:
+            is_watched = self.games.pop("watched").astype(bool)
+            self.games = self.games[is_watched].reset_index(drop=True)
         self.events = self._of_participants("events", events, _EVENT, _EVENT_MORE, ranked)
         for column in self.games.columns.intersection(["agent", "opponent", "winner"]):
             names = _tables.matched(self.games[column], self.truth)
@@ -99,16 +107,48 @@ class RankingStudy:
 
         This is explanation resolution: the lower the loss, the finer the differences people see.
         """
-        table = self.participants()
-        if checks.one_of("by", by, ("condition", "treatment")) not in table:
-            table[by] = "all"
-        groups = table.groupby(table[by].fillna(_ranking.NONE))
+        groups = self._grouped(by)
         count, loss = groups.size(), groups["loss"].mean()
         reach = stdtrit(count - 1, 0.975) * groups["loss"].sem()
         low = (loss - reach).clip(lower=0)
         high = (loss + reach).clip(upper=len(self.truth) ** 2 // 2)
         columns = {"participants": count, "loss": loss, "low": low, "high": high}
-        return pd.DataFrame(columns | {"pigeonhole": groups["pigeonhole"].mean()})
+        pigeonhole = groups["pigeonhole"].mean()
+        return pd.DataFrame(columns | {"chance": self.chance_loss, "pigeonhole": pigeonhole})
+
+    def comparison(self, by: str = "condition") -> pd.DataFrame:
+        """Compare the mean loss of each two conditions, or treatments.
+
+        The `difference` is the first's less the second's, with Welch's 95% interval from `low` to
+        `high`. The `effect_size` is Hedges's g. `p` is from a two-sided permutation test, and
+        `p_holm` allows for the number of comparisons. People choose their own treatments, so a
+        difference between those need not be caused by them.
+        """
+        losses = {name: group["loss"].to_numpy(float) for name, group in self._grouped(by)}
+        rows = [
+            (first, second, *_statistics.difference(losses[first], losses[second]))
+            for first, second in itertools.combinations(losses, 2)
+        ]
+        table = pd.DataFrame(rows, columns=["first", "second", *_statistics.Difference._fields])
+        table["p_holm"] = _statistics.holm(table["p"].to_numpy(float))
+        table["note"] = np.where(table["p"].isna(), "too few", "")
+        return table.set_index(["first", "second"])
+
+    @property
+    def chance_loss(self) -> float:
+        """The mean loss of a ranking that is guessed."""
+        return _ranking.chance_loss(len(self.truth))
+
+    @property
+    def sd(self) -> float:
+        """The standard deviation of the loss within conditions; NaN if none has two people."""
+        losses = self._grouped("condition")["loss"]
+        freedom = int((losses.size() - 1).sum())
+        return (
+            float(np.sqrt((losses.var() * (losses.size() - 1)).sum() / freedom))
+            if freedom
+            else np.nan
+        )
 
     def accuracy(self) -> pd.DataFrame:
         """Return, for each agent, the share who placed it `right`, and its mean `loss`."""
@@ -133,6 +173,7 @@ class RankingStudy:
     def implied_ranking(self) -> pd.DataFrame:
         """Return the agents by their mean `rating`, with that `rank` and the `true_rank`."""
         table = self.ratings().mean().rename_axis("agent").to_frame("rating")
+        table["rating"] = _statistics.without_rounding(table["rating"])
         table["rank"] = table["rating"].rank(ascending=False)
         return table.assign(true_rank=np.arange(len(table)) + 1).sort_values("rank", kind="stable")
 
@@ -156,6 +197,12 @@ class RankingStudy:
         steps = table.groupby("participant")[["agent", "opponent"]].diff()
         kinds = np.array(["neither", "agent", "opponent", "both"])[steps.ne(0).to_numpy() @ [1, 2]]
         return table.assign(changed=pd.Series(kinds, table.index).where(steps["agent"].notna()))
+
+    def _grouped(self, by: str) -> Any:
+        table = self.participants()
+        if checks.one_of("by", by, ("condition", "treatment")) not in table:
+            table[by] = "all"
+        return table.groupby(table[by].fillna(_ranking.NONE))
 
     def _long(self, rankings: Table) -> pd.DataFrame:
         more = {"condition": str, "excluded": bool}

@@ -24,14 +24,23 @@ def has_column(table: Table, name: str) -> bool:
     return name in map(key, header)
 
 
+def numeric_columns(table: Table) -> list[str]:
+    """Return the keys of the named columns that hold numbers."""
+    with _opened(table, (), is_quiet=True) as frame:
+        numbers = frame.infer_objects().select_dtypes("number").dropna(axis=1, how="all")
+        return [name for name in numbers.columns.drop_duplicates(keep=False) if name]
+
+
 @contextlib.contextmanager
-def _opened(table: Table, text: Collection[str]) -> Iterator[pd.DataFrame]:
+def _opened(table: Table, text: Collection[str], is_quiet: bool = False) -> Iterator[pd.DataFrame]:
     """Yield a table with keys for column names. In a file, the columns `text` stay as written."""
     if isinstance(table, pd.DataFrame):
         yield table.rename(columns=key)
         return
     with io.opened(table, io.Options(totals="drop")) as file:
         frame = io.columns_of(file, [name for name in file.sample[0] if key(name) in text])
+        if is_quiet:
+            file.report.clear()
         yield frame.rename(columns=key)
 
 
@@ -75,8 +84,8 @@ def _converted(cells: pd.Series, kind: type, rows: pd.Index) -> pd.Series:
 
 
 def _text(cell: object) -> str:
-    """pandas holds and saves a column of whole numbers as floats if it has a gap."""
-    return re.sub(r"^(\d+)\.0$", r"\1", str(cell))
+    """Undo what saving does: pandas writes 1 as 1.0 beside a gap, and our CSV guards formulas."""
+    return re.sub(r"^'(?=[=+\-@])", "", re.sub(r"^(\d+)\.0$", r"\1", str(cell)))
 
 
 def matched(names: pd.Series, known: Collection[str]) -> pd.Series:

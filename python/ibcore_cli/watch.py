@@ -18,7 +18,10 @@ def watch(
         Path | None, typer.Option(help="The HTML file.", show_default="A-v-B.html, here")
     ] = None,
     show: Annotated[
-        str, typer.Option(help="Any of through-time, on-board, best-to-worst and groups, to start.")
+        str,
+        typer.Option(
+            help="Any of through-time, on-board, best-to-worst, groups and occlusion, to start."
+        ),
     ] = "through-time",
     number: Annotated[
         int | None,
@@ -46,7 +49,7 @@ def watch(
 ) -> None:
     """Write a page that steps through a game, and shows why each move was made."""
     from ibcore import arena
-    from ibcore_web import Viewer
+    from ibcore_web import Viewer, occlusion
 
     inputs = [*pool.files(agents), *(Path(path) for path in (openings, store) if path)]
     options.check_outputs(inputs, None, out)
@@ -69,7 +72,9 @@ def watch(
         policy = pool.parse_policy(temperature, illegal_moves)
         stored, players = _first_with(agents, policy, store, candidates)
         replay = stored.replay(players, number)
-    viewer = Viewer(replay, show.replace(",", " ").split())
+    shown = show.replace(",", " ").split()
+    own = {"occlusion": occlusion} if "occlusion" in shown else {}
+    viewer = Viewer(replay, shown, explanations=own)
     print(f"{replay.source}.\n{repr(replay)[1:-1]}")
     terminal.save(out or options.unused_name("-v-".join(players), ".html"), viewer.save)
 

@@ -1,5 +1,6 @@
 """The game viewer, and in `ibcore_web.study` the study server."""
 
+from ibcore_web.own_explanations import occlusion
 from ibcore_web.viewer import EXPLANATIONS, Viewer
 
-__all__ = ["EXPLANATIONS", "Viewer"]
+__all__ = ["EXPLANATIONS", "Viewer", "occlusion"]

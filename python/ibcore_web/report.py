@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ibcore import io
+from ibcore.plot import MOST_PEOPLE
 from ibcore.study import AbstractionStudy, RankingStudy, ranking_loss
 
 Study = RankingStudy | AbstractionStudy
@@ -17,6 +18,7 @@ _STYLE = """
 body { max-width: 1000px; margin: auto; padding: 16px; font: 15px/1.45 system-ui, sans-serif }
 table { border-collapse: collapse; margin: 8px 0 } img { max-width: 100% }
 td, th { padding: 3px 10px; border-bottom: 1px solid #ddd; text-align: right }
+td { overflow-wrap: break-word; max-width: 20em }
 """
 
 
@@ -29,8 +31,12 @@ class Section(NamedTuple):
     figure: Callable[[Any], Any] | None = None
 
 
-def sections(study: Study) -> Iterator[Section]:
-    """Yield every analysis that the study's tables allow."""
+def sections(study: Study, joined: pd.DataFrame | None = None) -> Iterator[Section]:
+    """Yield every analysis that the study's tables allow. `joined` is its table of participants."""
+    if joined is not None:
+        remark = "Everyone who consented. Those who failed a check, or left without giving their "
+        remark += "result, are not analysed below."
+        yield Section("Who took part", remark, _attendance(study, joined))
     if isinstance(study, AbstractionStudy):
         count = study.trials["participant"].nunique()
         remark = f"Spearman's, over {len(study.trials):,} trials of {count:,} participants."
@@ -39,14 +45,24 @@ def sections(study: Study) -> Iterator[Section]:
         )
         remark = "With a random intercept for each participant, and the slope's 95% interval."
         yield Section("Mixed models", remark, study.mixed_models())
+        if study.items:
+            remark = "Each scale of the questionnaires, over all trials."
+            yield Section("Items", remark, study.item_summary())
         return
     people = study.participants()
-    remark = "Mean ranking loss, with its 95% interval. Lower is better."
+    remark = "Mean ranking loss, with its 95% interval. Lower is better; chance is guessing."
     yield Section(
         "Explanation resolution", remark, study.resolution(), lambda plot: plot.resolution(study)
     )
+    if len(comparison := study.comparison()):
+        remark = (
+            "The first condition's mean loss less the second's, with its 95% interval, Hedges's g, "
+            "and a permutation test alone and with Holm's correction."
+        )
+        yield Section("Comparison of conditions", remark, comparison)
     if "treatment" in people:
         remark = "An explanation counts if it was on screen at least half as long as the favourite."
+        remark += _figure_of(people)
         yield Section(
             "Resolution by use",
             remark,
@@ -66,10 +82,41 @@ def sections(study: Study) -> Iterator[Section]:
     yield Section("Participants", remark if "underdog_wins" in people else "", people, pace)
     if len(study.games):
         changes = pd.crosstab(*(study.paths()[column] for column in ("participant", "changed")))
-        remark = "What each participant changed from one game to the next."
+        remark = "What each participant changed from one game to the next." + _figure_of(people)
         yield Section("Paths", remark, changes, lambda plot: plot.matchup_paths(study))
     if len(study.events) and {"time", "kind", "shown"} <= set(study.events):
-        yield Section("Timelines", "", None, lambda plot: plot.timelines(study))
+        yield Section(
+            "Timelines", _figure_of(people).strip(), None, lambda plot: plot.timelines(study)
+        )
+
+
+def _figure_of(people: pd.DataFrame) -> str:
+    if len(people) <= MOST_PEOPLE:
+        return ""
+    return f" The figure shows only the first {MOST_PEOPLE} of {len(people):,} participants."
+
+
+def _attendance(study: Study, joined: pd.DataFrame) -> pd.DataFrame:
+    analysed = (
+        study.misplacements.index
+        if isinstance(study, RankingStudy)
+        else study.trials["participant"]
+    )
+    has_failed = joined["excluded"].astype(bool)
+    has_finished = joined["finished"].astype(bool)
+    flags = pd.DataFrame(
+        {
+            "joined": True,
+            "finished": has_finished & ~has_failed,
+            "failed a check": has_failed,
+            "left": ~has_finished & ~has_failed,
+            "analysed": joined["participant"].isin(analysed),
+        }
+    )
+    table = flags.sum().to_frame("all").T
+    if "condition" in joined:
+        table = pd.concat([flags.groupby(joined["condition"].astype(str)).sum(), table])
+    return table.rename_axis("condition")
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -85,7 +132,9 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index().rename_axis(columns=None).astype(object).map(text)
 
 
-def write_report(study: Study, path: Path, title: str = "Results") -> None:
+def write_report(
+    study: Study, path: Path, title: str = "Results", joined: pd.DataFrame | None = None
+) -> None:
     """Write all of `sections` as one HTML file."""
     from matplotlib import pyplot
 
@@ -95,7 +144,7 @@ def write_report(study: Study, path: Path, title: str = "Results") -> None:
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{html.escape(title)}</title>',
         f"<style>{_STYLE}</style><h1>{html.escape(title)}</h1>",
     ]
-    for section in sections(study):
+    for section in sections(study, joined):
         parts.append(f"<h2>{section.title}</h2><p>{section.remark}</p>")
         if section.table is not None:
             parts.append(as_text(section.table).to_html(index=False, border=0))

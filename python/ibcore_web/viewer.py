@@ -4,17 +4,19 @@ import base64
 import html
 import json
 import os
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from importlib import resources
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 
-from ibcore import io
+from ibcore import explain, io
 from ibcore.arena import Replay
+from ibcore_web import own_explanations
+from ibcore_web.own_explanations import Explainer
 
-Explanation = Literal["through-time", "on-board", "best-to-worst", "groups"]
-EXPLANATIONS: tuple[str, ...] = get_args(Explanation)
+EXPLANATIONS = "through-time", "on-board", "best-to-worst", "groups"
 MOST_GROUPS = 8
 JERSEYS = {
     "Orange": "#E69F00",
@@ -28,7 +30,7 @@ JERSEYS = {
 }
 """Okabe and Ito's colours, which colour-blind people can tell apart."""
 
-_MODULES = "dom", "board", "charts", "groups", "viewer"
+_MODULES = "dom", "board", "charts", "groups", "maps", "viewer"
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -54,16 +56,37 @@ viewer.load(record, record.moves.length);
 class Viewer:
     """A page that steps through a game. It shows itself in a notebook, and needs no network."""
 
-    def __init__(self, replay: Replay, show: str | Sequence[str] = "through-time") -> None:
-        show = [show] if isinstance(show, str) else show
-        if unknown := [name for name in show if name not in EXPLANATIONS]:
-            raise ValueError(f"show must be some of {', '.join(EXPLANATIONS)}, not {unknown[0]!r}")
-        self._replay, self._show = replay, list(show)
+    def __init__(
+        self,
+        replay: Replay,
+        show: str | Sequence[str] | None = None,
+        *,
+        explanations: Mapping[str, Explainer] | None = None,
+    ) -> None:
+        """Make a page.
+
+        Args:
+            replay: The game.
+            show: The explanations on screen at first: by default your own, or else Through-Time.
+            explanations: Your own, by name. Each is a function of an agent and a position that
+                returns a number for each square and a caption, as `occlusion` does.
+        """
+        self._replay = replay
+        self._own = dict(explanations or {})
+        own_explanations.check(self._own, EXPLANATIONS)
+        self._offered = [*EXPLANATIONS, *self._own]
+        if show is None:
+            show = list(self._own) or EXPLANATIONS[0]
+        self._show = [show] if isinstance(show, str) else list(show)
+        if unknown := [name for name in self._show if name not in self._offered]:
+            raise ValueError(f"show must be some of {', '.join(self._offered)}, not {unknown[0]!r}")
 
     def html(self) -> str:
         """Return the page."""
-        record = record_of(self._replay, [JERSEYS["Blue"], JERSEYS["Orange"]])
-        options = {"offered": EXPLANATIONS, "shown": self._show}
+        record = record_of(
+            self._replay, [JERSEYS["Blue"], JERSEYS["Orange"]], self._offered, own=self._own
+        )
+        options = {"offered": self._offered, "shown": self._show}
         data = json.dumps({"record": record, "options": options}, separators=(",", ":"))
         return _PAGE.format(
             title=html.escape(" v ".join(self._replay.names)),
@@ -90,17 +113,26 @@ def record_of(
     colours: Sequence[str],
     explanations: Collection[str] = EXPLANATIONS,
     groups: int | None = None,
+    own: Mapping[str, Explainer] | None = None,
 ) -> dict[str, Any]:
     """Return what viewer.js shows: no more than these explanations need, at this many groups."""
+    has_scores = any(name in explanations for name in EXPLANATIONS if name != "groups")
+    explainers = {name: one for name, one in (own or {}).items() if name in explanations}
     players = []
-    for name, colour in zip(replay.names, colours, strict=True):
-        decisions: list[dict[str, Any]] = [{"ply": ply} for ply in replay.decisions(name)]
-        for decision in decisions:
-            if set(explanations) - {"groups"}:
-                decision["scores"] = _rounded(replay.scores[decision["ply"]].ravel())
+    for seat, (name, colour) in enumerate(zip(replay.names, colours, strict=True)):
+        decisions = defaultdict[int, dict[str, Any]](dict)
+        for ply in replay.decisions(name):
+            if has_scores:
+                decisions[ply]["scores"] = _rounded(replay.scores[ply].ravel())
             if "groups" in explanations:
-                decision["groups"] = _groups(replay, decision["ply"], groups)
-        players.append({"name": name, "colour": colour, "decisions": decisions})
+                decisions[ply]["groups"] = _groups(replay, ply, groups)
+        if explainers and replay.agents[seat] is not None:
+            for ply in range(replay.opening, len(replay.moves)):
+                if ply % 2 == seat:
+                    decisions[ply]["maps"] = _maps(replay, ply, explainers)
+        listed = [{"ply": ply} | decisions[ply] for ply in sorted(decisions)]
+        axis = {"range": replay.score_range_of(name)} if has_scores else {}
+        players.append({"name": name, "colour": colour, "decisions": listed} | axis)
     return {
         "columns": replay.game.columns,
         "rows": replay.game.rows,
@@ -108,9 +140,19 @@ def record_of(
         "opening": replay.opening,
         "finished": replay.finished,
         "line": replay.line,
-        "range": replay.score_range,
         "players": players,
     }
+
+
+def _maps(replay: Replay, ply: int, explainers: Mapping[str, Explainer]) -> dict[str, Any]:
+    agent = replay.agents[ply % 2]
+    assert agent is not None
+    position = replay.game.position(replay.moves[:ply], illegal_moves="forfeit")
+    maps = {}
+    for name, explainer in explainers.items():
+        values, caption = own_explanations.explained(name, explainer, agent, position)
+        maps[name] = {"values": _rounded(values), "caption": caption}
+    return maps
 
 
 def _groups(replay: Replay, ply: int, only: int | None) -> dict[str, Any]:
@@ -119,6 +161,7 @@ def _groups(replay: Replay, ply: int, only: int | None) -> dict[str, Any]:
         {
             "labels": rung.labels.tolist(),
             "values": _rounded(rung.values),
+            "legend": explain.legend(rung.values, rung.rewards.min(), rung.rewards.max())._asdict(),
             "bits": rung.complexity,
             "distortion": rung.distortion,
         }

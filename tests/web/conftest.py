@@ -64,9 +64,10 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A browser tab. A script's error fails the test."""
-    errors, tab = [], browser.new_page(viewport={"width": 1366, "height": 850})
-    tab.set_default_timeout(20_000)
-    tab.on("pageerror", lambda error: errors.append(error))
-    yield tab
-    tab.close()
+    errors = []
+    context = browser.new_context(viewport={"width": 1366, "height": 850}, ignore_https_errors=True)
+    context.set_default_timeout(10_000)
+    context.on("weberror", lambda error: errors.append(error.error))
+    yield context.new_page()
+    context.close()
     assert not errors

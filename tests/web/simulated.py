@@ -18,6 +18,7 @@ class Server:
         self._process = subprocess.Popen([*command, f"--port={self.port}"], stdout=subprocess.PIPE)
         with self._process.stdout as output:
             self.invitation = output.readline().decode().strip()
+        self.pid = self._process.pid
         self.root = self.invitation.partition("/join")[0]
         self.port = int(self.root.rpartition(":")[2])
 

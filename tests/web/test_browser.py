@@ -1,97 +1,13 @@
-"""The viewer and both studies, driven in headless Chromium as a person would."""
+"""Both studies, driven in headless Chromium as a person would."""
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from ibcore import agents, arena, mnk
-from ibcore_web import EXPLANATIONS, Viewer, study
+from ibcore_web import study
+from tests.web.clicking import fill, join, practise, submit
 
-GAME = mnk.Game(9, 4, 4)
 MARKUP = "</script><img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def replay():
-    base = agents.pretrained(GAME)
-    pool = {MARKUP: base, "other": agents.mutate(base, layer="stem", sd=0.3)}
-    return arena.replay(GAME, pool, openings=None)
-
-
-def test_the_viewer_steps_links_and_groups_with_no_network(page, replay, tmp_path):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    Viewer(replay, EXPLANATIONS).save(file := tmp_path / "game.html")
-    page.goto(file.as_uri())
-    expect(page.locator(".board .stone")).to_have_count(len(replay.moves))
-    expect(page.locator(".board .won")).to_have_count(len(replay.line))
-    expect(page.locator(".players")).to_contain_text(MARKUP)
-    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
-
-    for key in ["Home", *["ArrowRight"] * 6, "ArrowLeft"]:
-        page.keyboard.press(key)
-    expect(page.locator(".board .stone")).to_have_count(5)
-    page.locator('.board [data-square="8"]').hover()
-    for name in ("through-time", "best-to-worst"):
-        expect(page.locator(f'[data-explanation={name}] [data-mark="8"]')).to_have_count(3)
-    expect(page.locator("[data-explanation=on-board] .lit")).to_have_attribute("data-square", "8")
-    said = page.locator(".readout").inner_text().replace("\N{MINUS SIGN}", "-").split()
-    assert float(said[2]) == pytest.approx(replay.scores[4, 0, 8], rel=0.01)
-
-    best = replay.scores[4].argmax()
-    page.locator(f'.board [data-square="{best}"]').hover()
-    mark = page.locator("[data-explanation=best-to-worst] .lit").last.bounding_box()
-    page.locator('.board [data-square="0"]').hover()
-    page.mouse.move(mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2)
-    expect(page.locator(".board .lit")).to_have_attribute("data-square", str(best))
-
-    page.get_by_label("Detail").fill("5")
-    expect(page.locator("output")).to_contain_text(
-        f"5 groups, {replay.groups(4)[1][4].complexity:.2f} bits"
-    )
-    page.get_by_label("Scores of").select_option("other")
-    expect(page.locator("[data-explanation=groups]")).to_contain_text("chosen at move 4")
-    page.locator('.board [tabindex="0"]').focus()
-    for key in ("ArrowDown", "2"):
-        page.keyboard.press(key)
-    expect(page.locator(".board .lit")).to_have_attribute("data-square", "9")
-    expect(page.locator("figure")).to_have_count(3)
-
-
-def test_the_viewer_shows_in_a_notebooks_frame(page, replay):
-    page.set_content(Viewer(replay)._repr_html_())
-    expect(page.frame_locator("iframe").locator(".status")).to_contain_text("wins")
-
-
-def fill(page, button="Continue", text="Fine."):
-    page.locator(".question").first.wait_for()
-    for question in page.locator("fieldset").all():
-        right = question.get_by_label("Triangle").or_(question.get_by_label("The most value"))
-        (right if right.count() else question.locator("input").nth(1)).check()
-    for area in page.locator("textarea").all():
-        area.fill(text)
-    submit(page, button)
-
-
-def submit(page, button):
-    form = page.locator("form", has=page.get_by_role("button", name=button)).element_handle()
-    page.get_by_role("button", name=button).dblclick()
-    form.wait_for_element_state("hidden")
-
-
-def join(page, server):
-    page.goto(f"{server.invitation}?id=R-17")
-    page.get_by_role("checkbox").check()
-    page.get_by_role("button", name="Begin").dblclick()
-    fill(page)
-
-
-def practise(page):
-    status = page.locator(".status")
-    while "wins" not in (before := status.inner_text()) and "drawn" not in before:
-        page.locator('.board [aria-label$="empty"]').first.click()
-        expect(status).not_to_have_text(before)
-    submit(page, "Start the task")
 
 
 def test_the_ranking_task_from_consent_to_completion(page, ranking_server):

@@ -2,8 +2,11 @@
 
 import { tell } from "./api.js";
 import { squareName } from "./board.js";
-import { heat, html, inkOn, refill, signed, swatch } from "./dom.js";
-import { draft, form, paragraphs } from "./forms.js";
+import { heat, html, inkOn, refill, swatch } from "./dom.js";
+import { draft } from "./drafts.js";
+import { form, paragraphs } from "./forms.js";
+
+const MOST_WITH_VALUES = 6; // columns of a map whose squares have room for a number
 
 const layout = (rows, kind, cell) =>
   html(
@@ -23,23 +26,26 @@ const layout = (rows, kind, cell) =>
 const nameOf = ({ chart }, state) => squareName({ columns: chart[0].length }, state);
 const painted = (colour) => ({ background: colour, color: inkOn(colour) });
 
-/** The groups' values as a heat map. Colours have their own chart beside it, in the same layout. */
+/**
+ * The groups' values as a heat map. Each square also carries its group's value or letter, so that
+ * nobody needs to tell two shades apart. Colours have their own chart beside it, in the same layout.
+ */
 export function map(scenario) {
-  const { chart, labels, values, range, paints } = scenario;
-  const colour = (group) => heat(values[group], ...range);
+  const { chart, labels, legend, paints } = scenario;
+  const hasValues = chart[0].length <= MOST_WITH_VALUES;
+  const marks = hasValues ? legend.texts : legend.keys;
+  const longest = Math.max(...marks.map(({ length }) => length));
   const square = (state) => {
-    const attributes = {
-      style: painted(colour(labels[state])),
-      title: signed(values[labels[state]]),
-    };
-    return html("div", attributes, !paints && nameOf(scenario, state));
+    const group = labels[state];
+    const mark = html("b", { class: longest > 6 && "long" }, marks[group]);
+    const name = !paints && html("span", {}, nameOf(scenario, state));
+    return html("div", { style: painted(heat(legend.shades[group])) }, name, mark);
   };
   const chip = (state) => html("div", { style: painted(paints[state]) });
-  const swatches = html(
-    "div",
-    { class: "row" },
-    values.map((value, group) => swatch(colour(group), signed(value))).reverse(),
-  );
+  const entries = new Map(legend.keys.map((key, group) => [key, group]));
+  const entry = ([key, group]) =>
+    swatch(heat(legend.shades[group]), `${hasValues ? "" : `${key}: `}${legend.texts[group]}`);
+  const swatches = html("div", { class: "row" }, [...entries].map(entry).reverse());
   return html(
     "div",
     { class: "map" },
@@ -53,7 +59,7 @@ export function map(scenario) {
         {},
         paints ? "What the colour in the same place is worth" : "What each square is worth",
       ),
-      layout(chart, paints ? "chips" : "", square),
+      layout(chart, `${paints ? "chips" : ""} ${hasValues ? "" : "dense"}`, square),
       swatches,
     ),
   );
@@ -66,10 +72,14 @@ function rankFields(scenario, given) {
     if (place < 0) return html("div");
     const label = paints ? `Colour ${place + 1}` : nameOf(scenario, state);
     const input = {
-      type: "number",
+      // A number field would change under the wheel, and at a click on its edge.
+      type: "text",
+      inputmode: "numeric",
+      autocomplete: "off",
+      pattern: ` *(${ranked.map((_, rank) => rank + 1).join("|")}) *`,
+      title: `A whole number from 1 to ${ranked.length}`,
+      onclick: ({ target }) => target.select(),
       name: `rank-${place}`,
-      min: 1,
-      max: ranked.length,
       required: true,
       value: given?.[place],
       readonly: !!given,
@@ -125,7 +135,7 @@ export const ranks = ({ id, text, scenario }, answer) =>
   );
 
 export function path({ id, text, scenario }, answer) {
-  const [kept, holder, { route }] = [draft(`${id} steps`), html("div"), scenario];
+  const [kept, holder, { route }] = [draft(id), html("div"), scenario];
   let steps = kept.get() ?? [[0, 0]];
   function choose(row, column) {
     const before = steps.slice(0, row + column);
@@ -138,11 +148,11 @@ export function path({ id, text, scenario }, answer) {
       .focus();
   }
   refill(holder, routeGrid(scenario, steps, choose));
-  const send = () =>
-    steps.length === route.length + route[0].length - 1
-      ? answer(steps)
-      : tell("Your route has not reached the goal.");
-  return beside(scenario, paragraphs(text), form(id, holder, "Continue", send));
+  async function send() {
+    await answer(steps);
+    kept.clear();
+  }
+  return beside(scenario, paragraphs(text), form(null, holder, "Continue", send));
 }
 
 export const examples = (page, answer) => [
@@ -156,5 +166,5 @@ export const examples = (page, answer) => [
       routeGrid(one, one.path),
     ),
   ),
-  form("examples", [], "I understand", () => answer(true)),
+  form(null, [], "I understand", () => answer(true)),
 ];

@@ -3,7 +3,7 @@
 import { inkOn, range, svg } from "./dom.js";
 
 export const CELL = 48;
-const MARGIN = 20;
+const USUAL_SIDE = 8; // squares; on a larger board they shrink, so its labels must grow to stay legible
 
 const columnName = (column) => String.fromCharCode(65 + column);
 
@@ -20,9 +20,15 @@ export function stonesAfter(record, moves) {
 /** Draws `content(square)` in each square, with its corner as the origin. */
 export function grid(shape, label, content, attributes = () => ({})) {
   const { columns, rows } = shape;
-  const middle = (place) => MARGIN + CELL * (place + 0.5);
-  const [width, height] = [columns, rows].map((count) => MARGIN + CELL * count + 2);
-  const size = { maxWidth: `${1.35 * width}px` };
+  const zoom = Math.max(columns / USUAL_SIDE, rows / USUAL_SIDE, 1);
+  const margin = 20 * zoom;
+  const middle = (place) => margin + CELL * (place + 0.5);
+  const [width, height] = [columns, rows].map((count) => margin + CELL * count + 2);
+  const fitsHeight = `(100vh - var(--around-grid)) * ${width / height}`;
+  const size = {
+    maxWidth: `min(${1.35 * width}px, max(${fitsHeight}, ${22 * columns}px))`,
+    fontSize: `${Math.min(13 * zoom, 28)}px`,
+  };
   return svg(
     "svg",
     {
@@ -32,11 +38,13 @@ export function grid(shape, label, content, attributes = () => ({})) {
       "aria-label": label,
       style: size,
     },
-    range(columns).map((c) => svg("text", { class: "axis", x: middle(c), y: 10 }, columnName(c))),
-    range(rows).map((r) => svg("text", { class: "axis", x: 9, y: middle(r) }, r + 1)),
+    range(columns).map((c) =>
+      svg("text", { class: "axis", x: middle(c), y: margin / 2 }, columnName(c)),
+    ),
+    range(rows).map((r) => svg("text", { class: "axis", x: margin / 2 - 1, y: middle(r) }, r + 1)),
     range(columns * rows).map((square) => {
       const [x, y] = [square % columns, Math.floor(square / columns)].map(
-        (at) => MARGIN + CELL * at,
+        (at) => margin + CELL * at,
       );
       return svg(
         "g",

@@ -24,10 +24,26 @@ export const svg = (tag, attributes = {}, ...children) =>
 export const button = (label, onclick, attributes = {}) =>
   html("button", { type: "button", onclick, ...attributes }, label);
 
+/** Whether a click is the second of a double click, which may land on something new. */
+export const isRepeat = (click) => click.detail > 1;
+
+/** Whether at least half of an element, or of as much as could fit, is in the window. */
+export function isOnScreen(element) {
+  const { top, bottom, height } = element.getBoundingClientRect();
+  const seen = Math.min(bottom, innerHeight) - Math.max(top, 0);
+  return height > 0 && seen >= Math.min(height, innerHeight) / 2;
+}
+
 export const range = (count) => Array.from({ length: count }, (_, index) => index);
 
-export const signed = (value) =>
-  (value < 0 ? "−" : value > 0 ? "+" : "") + Number(Math.abs(value).toPrecision(3)).toString();
+export const signed = (value, digits = 3) =>
+  (value < 0 ? "−" : value > 0 ? "+" : "") + Number(Math.abs(value).toPrecision(digits)).toString();
+
+/** How many digits it takes to show a hundredth of a range. */
+export function digitsFor([low, high]) {
+  const size = Math.max(Math.abs(low), Math.abs(high));
+  return high > low ? Math.min(3 + Math.max(Math.floor(Math.log10(size / (high - low))), 0), 8) : 3;
+}
 
 /** Black or white, whichever shows better on a #rrggbb colour. */
 export function inkOn(colour) {
@@ -47,13 +63,11 @@ const VIRIDIS = [
   [253, 231, 37],
 ];
 
-/** The colour of a value on the viridis scale from `low` to `high`. */
-export function heat(value, low, high) {
-  const at = (high > low ? (value - low) / (high - low) : 0.5) * (VIRIDIS.length - 1);
-  const below = Math.max(0, Math.min(Math.floor(at), VIRIDIS.length - 2));
-  const mixed = VIRIDIS[below].map(
-    (part, i) => part + (at - below) * (VIRIDIS[below + 1][i] - part),
-  );
+/** The colour at a place from 0 to 1 on a scale of evenly spaced [red, green, blue]. */
+export function heat(place, scale = VIRIDIS) {
+  const at = place * (scale.length - 1);
+  const below = Math.max(0, Math.min(Math.floor(at), scale.length - 2));
+  const mixed = scale[below].map((part, i) => part + (at - below) * (scale[below + 1][i] - part));
   return `#${mixed.map((part) => Math.round(part).toString(16).padStart(2, "0")).join("")}`;
 }
 

@@ -6,27 +6,34 @@ import { heat, html, inkOn, refill, signed, svg, swatch } from "./dom.js";
 /** The rung that a setting of the slider shows. A decision may have fewer than it asks for. */
 export const rungOf = ({ rungs }, count) => rungs[Math.min(count, rungs.length) - 1];
 
+/** Records of study format 1 have no legend. */
+export const legendOf = ({ legend, values }) =>
+  legend ?? {
+    shades: values.map((_, group) => (group + 0.5) / values.length),
+    texts: values.map((value) => signed(value, 6)),
+  };
+
 export function inGroups({ record, player, decisions, groups, setGroups }) {
   const { ply, groups: ladder } = decisions.at(-1);
-  const finest = ladder.rungs.at(-1).values;
-  const colour = (value) => heat(value, finest[0], finest.at(-1));
   const stones = stonesAfter(record, ply);
   const [picture, figures] = [html("div"), html("output")];
 
   function draw(count) {
-    const { labels, values, bits, distortion } = rungOf(ladder, count);
+    const rung = rungOf(ladder, count);
+    const { labels, values, bits, distortion } = rung;
+    const { shades, texts } = legendOf(rung);
     const label = new Map(ladder.squares.map((square, place) => [square, labels[place]]));
     const place = (group) => values.length - group; // 1 is the best
     const content = (square) => {
-      const fill = label.has(square) ? colour(values[label.get(square)]) : "#ffffff";
+      const fill = label.has(square) ? heat(shades[label.get(square)]) : "#ffffff";
       const star = square === record.moves[ply] ? "★" : "";
       const text = label.has(square) ? star + place(label.get(square)) : star;
       return stones[square] == null
         ? [tint(fill), svg("text", { x: CELL / 2, y: CELL / 2, fill: inkOn(fill) }, text)]
         : stone(record, stones[square], star);
     };
-    const swatches = values.map((value, group) =>
-      swatch(colour(value), `${place(group)}: ${signed(value)}`),
+    const swatches = texts.map((text, group) =>
+      swatch(heat(shades[group]), `${place(group)}: ${text}`),
     );
     refill(
       picture,

@@ -1,7 +1,8 @@
 // What helps a participant to rank: the games seen so far, their own notes, and the ranking form.
 
-import { button, html, refill, swatch } from "./dom.js";
-import { draft, form } from "./forms.js";
+import { button, html, isRepeat, refill, swatch } from "./dom.js";
+import { draft } from "./drafts.js";
+import { form } from "./forms.js";
 
 export function matrix({ jerseys, games }, choose) {
   const colours = Object.keys(jerseys);
@@ -76,46 +77,48 @@ export function notes({ games, questions }) {
   return html("section", { class: "notes" }, html("h2", {}, "Your notes"), list);
 }
 
-/** The list starts empty, so that no order is suggested. */
+/**
+ * The list starts empty, so that no order is suggested. Nothing moves under the pointer, and the
+ * focus never lands on a choice by itself, so no stray click or key gives a ranking.
+ */
 export function finalRanking(jerseys, send) {
-  const [kept, colours, body] = [draft("order"), Object.keys(jerseys), html("div")];
+  const kept = draft("ranking");
+  const colours = Object.keys(jerseys);
+  const body = html("div");
+  const heading = html("h2", { tabindex: -1, autofocus: true }, "Your ranking");
+
+  function chip(name, order, attributes) {
+    function choose(event) {
+      if (isRepeat(event)) return;
+      kept.set(order);
+      draw(order);
+      heading.focus();
+    }
+    return button(swatch(jerseys[name], name), choose, attributes);
+  }
   function draw(order) {
-    kept.set(order);
-    const chip = (name, next) => button(swatch(jerseys[name], name), () => draw(next));
-    const left = colours.filter((name) => !order.includes(name));
+    const choices = colours.map((name) =>
+      chip(name, [...order, name], { disabled: order.includes(name) }),
+    );
+    const without = (name) => order.filter((other) => other !== name);
+    const places = order.map((name) => html("li", {}, chip(name, without(name))));
+    async function submit() {
+      await send(order);
+      kept.clear();
+    }
+    const question = html("p", {}, "Is this your order, best first? Submitting it ends the task.");
     refill(
       body,
-      html(
-        "div",
-        { class: "row unranked" },
-        left.map((name) => chip(name, [...order, name])),
-      ),
-      html(
-        "ol",
-        {},
-        order.map((name) =>
-          html(
-            "li",
-            {},
-            chip(
-              name,
-              order.filter((other) => other !== name),
-            ),
-          ),
-        ),
-      ),
-      !left.length &&
-        form("ranking", html("p", {}, "This ends the task."), "Submit my ranking", () =>
-          send(order),
-        ),
+      html("div", { class: "row unranked" }, choices),
+      html("ol", {}, places),
+      order.length === colours.length && form(null, question, "Submit my ranking", submit),
     );
-    body.querySelector(".unranked button, form button").focus();
   }
   draw(kept.get() ?? []);
   const dialog = html(
     "dialog",
     { onkeydown: (event) => event.stopPropagation() },
-    html("h2", {}, "Your ranking"),
+    heading,
     html("p", {}, "Click the agents from best to worst. Click one in the list to take it out."),
     body,
     button("Back to the games", () => dialog.close()),

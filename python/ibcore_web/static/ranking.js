@@ -1,7 +1,8 @@
 // The Ranking Task and its tutorial.
 
 import { EventLog, request } from "./api.js";
-import { button, html, refill, swatch } from "./dom.js";
+import { button, html, isOnScreen, refill, swatch } from "./dom.js";
+import { draft } from "./drafts.js";
 import { finalRanking, matrix, notes } from "./ranking-aids.js";
 import { form, paragraphs, questionnaire } from "./forms.js";
 import { Viewer } from "./viewer.js";
@@ -22,7 +23,7 @@ export function tutorial({ text, explanations, record }, answer) {
   });
   function load(game) {
     viewer.load(game, game.moves.length, 1);
-    refill(next, game.finished && form("tutorial", [], "Start the task", () => answer(true)));
+    refill(next, game.finished && form(null, [], "Start the task", () => answer(true)));
   }
   load(record);
   return [html("div", { class: "prose" }, paragraphs(text)), viewer.element, next];
@@ -34,26 +35,28 @@ class Task {
   #records = new Map();
   #lastHover = 0;
   #loaded = null; // the number of the game in the viewer
+  #logged = null; // the explanations that the log last had on screen
+  #hiddenAt = null;
+  #view = draft("view");
 
   constructor(page, answer) {
-    const [lastGame, shown, groups] = page.last ?? [];
+    const { tab, shown, groups } = this.#view.get() ?? {};
     this.colours = Object.keys(page.jerseys);
-    this.tab = page.games.find(({ number }) => number === lastGame)?.agent ?? this.colours[0];
+    this.tab = this.colours.includes(tab) ? tab : this.colours[0];
     this.log = new EventLog(() => this.#screen());
     this.viewer = new Viewer({
       offered: page.explanations,
-      shown: shown ? shown.split("+") : undefined,
+      shown,
       onEvent: (kind) => this.#hear(kind),
     });
     this.viewer.groups = groups ?? this.viewer.groups;
-    const [clock, tabs, next, aids] = [
-      html("b", { role: "timer" }),
-      html("div", { role: "tablist" }),
-      html("div", { class: "next" }),
-      html("div", { class: "aids" }),
-    ];
-    Object.assign(this, { clock, tabs, next, aids });
+    this.clock = html("b", { role: "timer" });
+    this.tabs = html("div", { role: "tablist" });
+    this.next = html("div", { class: "next" });
+    this.aids = html("div", { class: "aids" });
+    this.cue = html("div", { class: "cue", role: "status" });
     this.dialog = finalRanking(page.jerseys, async (order) => {
+      this.log.add("wait");
       await this.log.flushed;
       await answer(order);
     });
@@ -64,12 +67,13 @@ class Task {
         "div",
         { class: "brief" },
         html("div", {}, paragraphs(page.text)),
-        clock,
-        button("Give my ranking", () => this.dialog.showModal(), { class: "primary" }),
+        this.clock,
+        button("Give my ranking", () => this.#rank(), { class: "primary" }),
       ),
-      tabs,
-      html("div", { role: "tabpanel" }, this.viewer.element, next),
-      aids,
+      this.tabs,
+      html("div", { role: "tabpanel" }, this.viewer.element, this.next),
+      this.aids,
+      this.cue,
       this.dialog,
     );
     const whileShown = (action) => () => this.element.isConnected && action();
@@ -83,8 +87,18 @@ class Task {
     );
     document.addEventListener(
       "visibilitychange",
-      whileShown(() => this.log.add(document.hidden ? "away" : "open")),
+      whileShown(() => this.#onVisibility()),
     );
+    addEventListener(
+      "pagehide",
+      whileShown(() => this.#hiddenAt ?? this.log.leave()),
+    );
+    for (const change of ["scroll", "resize"])
+      addEventListener(
+        change,
+        whileShown(() => this.#look()),
+      );
+    this.dialog.addEventListener("close", () => this.#look());
     this.#update(page, "open");
   }
 
@@ -93,29 +107,84 @@ class Task {
   }
 
   get #isOver() {
-    return Date.now() >= this.deadline;
+    return (this.#hiddenAt ?? Date.now()) >= this.deadline;
+  }
+
+  get #isReviewing() {
+    return Boolean(this.#game?.watched && !this.#game.review);
+  }
+
+  /** The explanations that can be seen, which are not all those that are ticked. */
+  get #visible() {
+    return this.#loaded && !this.dialog.open ? this.viewer.visible : [];
   }
 
   #screen() {
-    const { moves = 0, shown, groups } = this.viewer;
-    return { game: this.#loaded, moves, shown: this.#loaded ? shown : [], groups };
+    const { moves = 0, groups } = this.viewer;
+    const shown = this.#visible;
+    this.#logged = shown.join();
+    return { game: this.#loaded, moves, shown, groups };
   }
 
-  #tick() {
-    const seconds = Math.ceil((this.deadline - Date.now()) / 1000);
-    const left = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
-    const before = this.clock.textContent;
-    this.clock.textContent = this.#isOver ? "Time is up" : left;
-    if (this.#isOver && before.endsWith("left")) {
-      this.#drawNext();
-      this.dialog.showModal();
+  /** Notes any change in what can be seen. */
+  #look() {
+    if (!document.hidden && this.#logged !== null && this.#visible.join() !== this.#logged)
+      this.log.add("scroll");
+    this.#drawCue();
+  }
+
+  /** The clock stops while the page is hidden or closed. */
+  #onVisibility() {
+    if (document.hidden) {
+      this.#hiddenAt = Date.now();
+      this.log.leave();
+    } else {
+      this.deadline += Date.now() - (this.#hiddenAt ?? Date.now());
+      this.#hiddenAt = null;
+      this.log.add("open");
     }
+  }
+
+  #rank() {
+    this.dialog.showModal();
+    this.#look();
+  }
+
+  /** When time runs out nothing takes the focus, since the participant may be typing. */
+  #tick() {
+    const seconds = Math.ceil((this.deadline - (this.#hiddenAt ?? Date.now())) / 1000);
+    const left = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
+    const wasRunning = this.clock.textContent.endsWith("left");
+    this.clock.textContent = this.#isOver ? "Time is up" : left;
+    if (this.#isOver && wasRunning && !this.#isReviewing) this.#drawNext();
+    this.#look();
+  }
+
+  /** A bar at the window's foot says what is due, if that is out of sight or time is up. */
+  #drawCue() {
+    let due = "";
+    if (this.#isReviewing && !this.#isFormInSight) due = "questions";
+    else if (this.#isOver) due = this.#isReviewing ? "notes" : "ranking";
+    if (this.cue.dataset.due === due) return;
+    this.cue.dataset.due = due;
+    const toQuestions = () => this.next.scrollIntoView({ block: "start" });
+    const contents = {
+      questions: ["The game has ended.", button("Go to its questions ↓", toQuestions)],
+      notes: "Time is up. Finish and save your notes, and then give your ranking.",
+      ranking: ["Time is up.", button("Rank the agents now", () => this.#rank())],
+    };
+    refill(this.cue, contents[due]);
+  }
+
+  get #isFormInSight() {
+    return [...this.next.querySelectorAll(".question")].some(isOnScreen);
   }
 
   #hear(kind) {
     if (kind === "hover" && Date.now() - this.#lastHover < BETWEEN_HOVERS) return;
     if (kind === "hover") this.#lastHover = Date.now();
     this.log.add(kind);
+    if (kind === "view" || kind === "groups") this.#keepView();
     const [game, { record, moves }] = [this.#game, this.viewer];
     game.at = moves;
     if (moves === game.length && !game.watched) {
@@ -124,19 +193,27 @@ class Task {
       this.#drawNext();
       this.#drawAids();
     }
+    this.#drawCue();
+  }
+
+  #keepView() {
+    const { shown, groups } = this.viewer;
+    this.#view.set({ tab: this.tab, shown, groups });
   }
 
   /** Takes the server's view of the task. */
   async #update(page, kind) {
     if (page.kind !== "ranking") return location.reload();
     this.page = page;
+    this.#hiddenAt = document.hidden ? Date.now() : null;
     this.deadline = Date.now() + 1000 * page.seconds;
-    this.#tick();
     this.#drawAids();
     await this.#open(this.tab, kind);
+    this.#tick();
   }
 
   async #send(path, body, kind) {
+    this.log.add("wait"); // so that the server's clock is up to date
     await this.log.flushed;
     await this.#update(await request(path, body), kind);
   }
@@ -159,6 +236,7 @@ class Task {
       this.viewer.load(this.#records.get(number), this.#game.at, this.#game.first === tab ? 0 : 1);
     this.#drawNext(opponent);
     this.log.add(kind);
+    if (kind !== "open") this.#keepView();
   }
 
   /** Under the game: its questions when it has ended, and then the choice of another. */
@@ -172,7 +250,7 @@ class Task {
           : html("small", {}, "Step to the end of the game to go on."),
       );
     if (this.#isOver)
-      return refill(this.next, html("p", {}, "Time is up. Please give your ranking."));
+      return refill(this.next, html("p", {}, "Time is up, so no new game can start."));
     const others = this.colours.filter((name) => name !== this.tab);
     const select = (label, name, options) =>
       html("label", {}, label, " ", html("select", { name }, options));
@@ -193,7 +271,7 @@ class Task {
     const [number, agent] = [this.page.games.length + 1, this.tab];
     const start = ({ opponent, first }) =>
       this.#send("games", { number, agent, opponent, agent_first: first === "agent" }, "game");
-    refill(this.next, form(`game ${number} ${agent} ${wanted}`, fields, "Start a game", start));
+    refill(this.next, form(null, fields, "Start a game", start));
   }
 
   #review(game) {
@@ -205,7 +283,7 @@ class Task {
     const send = (answers) => this.#send("reviews", { number: game.number, answers }, "wait");
     return [
       html("h2", {}, `About game ${game.number}`),
-      questionnaire(`review ${game.number}`, questions, "Save my notes", send),
+      questionnaire(`review-${game.number}`, questions, "Save my notes", send),
     ];
   }
 

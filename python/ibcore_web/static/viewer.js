@@ -1,32 +1,44 @@
 // Steps through a game beside its explanations. A record is what `ibcore_web.viewer.record_of` makes.
 
 import { board, squareName, stonesAfter } from "./board.js";
-import { bestToWorst, onBoard, throughTime } from "./charts.js";
-import { button, html, refill, signed, swatch } from "./dom.js";
-import { inGroups, rungOf } from "./groups.js";
+import { axisOf, bestToWorst, onBoard, throughTime } from "./charts.js";
+import { button, digitsFor, html, isOnScreen, refill, signed, swatch } from "./dom.js";
+import { inGroups, legendOf, rungOf } from "./groups.js";
+import { ownMap } from "./maps.js";
 
 const EXPLANATIONS = {
   "through-time": {
     title: "Scores Through-Time",
     help: "A column for each decision and a mark for each square. Its choice is in colour; × is occupied.",
     draw: throughTime,
+    needs: "scores",
   },
   "on-board": {
     title: "Scores On-the-Board",
     help: "A small chart on each square. Occupied squares are tinted; a dot marks its choice.",
     draw: onBoard,
+    needs: "scores",
   },
   "best-to-worst": {
     title: "Scores Best-to-Worst",
     help: "Each decision's scores in order: the latest in colour, older ones paler. × is occupied.",
     draw: bestToWorst,
+    needs: "scores",
   },
   groups: {
     title: "Scores in Groups",
     help: "The empty squares at its latest decision, grouped by score. Group 1 is the best.",
     draw: inGroups,
+    needs: "groups",
   },
 };
+
+/** One of ours, or else the researcher's own. `needs` is the part of a decision that it draws. */
+function explanation(name) {
+  if (Object.hasOwn(EXPLANATIONS, name)) return EXPLANATIONS[name];
+  const title = name[0].toUpperCase() + name.slice(1);
+  return { title, help: "", draw: ownMap(name), needs: "maps" };
+}
 
 export class Viewer {
   #panels = [];
@@ -44,7 +56,11 @@ export class Viewer {
       board: html("div", {
         onclick: (event) => this.#choose(event),
         onkeydown: (event) => this.#onBoardKey(event),
-        onmousedown: (event) => event.preventDefault(), // a click leaves the arrow keys for stepping
+        // A click leaves the arrow keys for stepping, whatever had them before.
+        onmousedown: (event) => {
+          event.preventDefault();
+          document.activeElement?.blur();
+        },
       }),
       slider: html("input", {
         type: "range",
@@ -123,6 +139,12 @@ export class Viewer {
     this.onEvent("view");
   }
 
+  /** The explanations that are ticked, and also in the window. */
+  get visible() {
+    const figures = [...this.parts.panels.children];
+    return figures.filter(isOnScreen).map((figure) => figure.dataset.explanation);
+  }
+
   get #decisions() {
     return this.record.players[this.seat].decisions.filter(({ ply }) => ply < this.moves);
   }
@@ -140,7 +162,7 @@ export class Viewer {
         "label",
         { class: "chip" },
         html("input", box),
-        EXPLANATIONS[value].title.replace("Scores ", ""),
+        explanation(value).title.replace(/^Scores /, ""),
       );
     });
     const onchange = ({ target }) => {
@@ -150,7 +172,7 @@ export class Viewer {
     const whose = html(
       "select",
       { onchange },
-      players.map(({ name }) => html("option", {}, name)),
+      players.map(({ name }, seat) => html("option", { selected: seat === this.seat }, name)),
     );
     refill(
       this.parts.switches,
@@ -176,16 +198,16 @@ export class Viewer {
       this.onEvent("groups");
     };
     const scene = { record, player, decisions, moves, groups, setGroups };
-    const reason =
-      record.finished && !player.decisions.length ? "gives no scores" : "has made no decision yet";
-    const waiting = () => ({
-      element: html("p", { class: "waiting" }, `${player.name} ${reason}.`),
+    this.#panels = this.shown.map((name) => {
+      const { draw, needs } = explanation(name);
+      const has = (decision) => needs in decision;
+      if (decisions.some(has)) return draw(scene);
+      const isSilent = record.finished && !player.decisions.some(has);
+      const reason = isSilent ? "gives no scores" : "has made no decision yet";
+      return { element: html("p", { class: "waiting" }, `${player.name} ${reason}.`) };
     });
-    this.#panels = this.shown.map((name) =>
-      (decisions.length ? EXPLANATIONS[name].draw : waiting)(scene),
-    );
     const framed = this.shown.map((name, place) => {
-      const { title, help } = EXPLANATIONS[name];
+      const { title, help } = explanation(name);
       const caption = html(
         "figcaption",
         {},
@@ -220,11 +242,11 @@ export class Viewer {
       square: cell && Number(cell.dataset.square),
     };
     if (square != null && square !== this.#lit) this.onEvent("hover");
-    this.#light(square, ply);
+    this.#light(square, ply, event.target.closest("figure")?.dataset.explanation);
   }
 
   /** Highlights a square everywhere, and says its score at that ply, or else at the latest decision. */
-  #light(square, ply) {
+  #light(square, ply, name) {
     this.#lit = square;
     for (const cell of this.element.querySelectorAll("[data-square].lit"))
       cell.classList.remove("lit");
@@ -233,17 +255,29 @@ export class Viewer {
     for (const panel of this.#panels) panel.light?.(square);
     const decision = this.#decisions.findLast((one) => ply == null || one.ply === ply);
     this.parts.readout.textContent =
-      square == null || !decision ? "" : this.#describe(square, decision);
+      square == null || !decision ? "" : this.#describe(square, decision, name);
   }
 
-  #describe(square, { ply, scores, groups }) {
+  /** Says what the explanation `name`, or else the first on screen, has for a square. */
+  #describe(square, { ply, scores, groups, maps }, name = this.shown[0]) {
+    const { record } = this;
+    const player = record.players[this.seat];
+    const place = squareName(record, square);
+    const when = `for ${player.name} at move ${ply + 1}`;
+    if (!name) return "";
+    if (explanation(name).needs === "maps") {
+      const value = maps?.[name].values[square];
+      return value == null ? "" : `${place} has ${signed(value)} ${when}.`;
+    }
+    if (scores) {
+      if (scores[square] == null) return "";
+      const score = signed(scores[square], digitsFor(axisOf(record, player)));
+      const state = stonesAfter(record, ply)[square] == null ? "" : ", when it was occupied";
+      return `${place} scored ${score} ${when}${state}.`;
+    }
     const rung = groups && rungOf(groups, this.groups);
-    const score = scores
-      ? scores[square]
-      : rung?.values[rung.labels[groups.squares.indexOf(square)]];
-    if (score == null || !this.shown.length) return "";
-    const state = stonesAfter(this.record, ply)[square] == null ? "" : ", when it was occupied";
-    return `${squareName(this.record, square)} scored ${scores ? "" : "about "}${signed(score)} at move ${ply + 1}${state}.`;
+    const text = rung && legendOf(rung).texts[rung.labels[groups.squares.indexOf(square)]];
+    return text ? `${place} scored about ${text} ${when}.` : "";
   }
 
   #choose({ target }) {
@@ -274,7 +308,8 @@ export class Viewer {
   }
 
   #onKey(event) {
-    const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
+    // Lists and sliders leave these keys to the game, and take ↑ and ↓ themselves.
+    const isTyping = event.target.matches(".question *, textarea, input[type=text]");
     const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
     if (isTyping || isTaken || !this.element.offsetParent) return;
     const moves = { ArrowLeft: this.moves - 1, ArrowRight: this.moves + 1, Home: 0, End: Infinity }[

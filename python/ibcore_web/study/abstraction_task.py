@@ -3,8 +3,9 @@
 import itertools
 from typing import Any
 
+from ibcore import explain
 from ibcore_web.study import scenarios
-from ibcore_web.study.protocol import Page, Protocol, form
+from ibcore_web.study.protocol import Page, Protocol, form, unless
 from ibcore_web.study.records import Participant, Records
 from ibcore_web.study.settings import Settings
 
@@ -18,27 +19,39 @@ class AbstractionTask(Protocol):
         self._task, folder = settings.abstraction, settings.file.parent
         self._plans = [scenarios.plan(one, self._task, folder) for one in self._task.scenarios]
         kinds = dict.fromkeys(plan["paints"] is not None for plan in self._plans)
-        self._examples = [scenarios.example(kind, self._task, folder) for kind in kinds]
+        examples = [scenarios.example(kind, self._task, folder) for kind in kinds]
+        self._examples = [_shown(plan, 0) | plan["answers"] for plan in examples]
         self._orders = orders(len(self._plans))
+        self._shown = [
+            [_shown(plan, cell) for cell in range(len(plan["cells"]))] for plan in self._plans
+        ]
         self.factors = {"order": len(self._orders)}
         self.factors |= {
             f"cell{place}": len(plan["cells"]) for place, plan in enumerate(self._plans)
         }
         scales = {question.id: question.points for question in self._task.workload}
-        records.settle({"kind": "abstraction", "scenarios": self._plans, "workload": scales})
+        design = {"kind": "abstraction", "scenarios": self._plans, "workload": scales}
+        task = self._task
+        forms = {
+            "workload": task.workload,
+            "subjective": task.subjective,
+            "attention": task.attention,
+        }
+        self._settle(design, forms)
 
     def _main_pages(self, who: Participant) -> list[Page]:
         task, texts = self._task, {"rank": self._task.rank, "path": self._task.path}
-        examples = [_shown(plan, 0) | plan["answers"] for plan in self._examples]
         content = {"kind": "examples", "title": "How it works", "text": task.instructions}
         pages = [
             Page(
-                "examples", lambda: content | texts | {"examples": examples}, lambda ok: ok is True
+                "examples",
+                lambda: content | texts | {"examples": self._examples},
+                unless(lambda ok: ok is True, "Please read the examples."),
             )
         ]
         pages += form("attention-before", "Before you start", task.attention[:1])
         for position, place in enumerate(self._orders[who.assignment["order"]], 1):
-            shown = _shown(self._plans[place], who.assignment[f"cell{place}"])
+            shown = self._shown[place][who.assignment[f"cell{place}"]]
             pages += self._scenario(position, shown)
         return pages + form("attention-after", "Nearly done", task.attention[1:])
 
@@ -63,8 +76,16 @@ class AbstractionTask(Protocol):
             return lambda: {"kind": kind, "title": title, "text": text, "scenario": shown}
 
         return [
-            Page(f"ranks-{position}", content("ranks", task.rank), is_ranks),
-            Page(f"path-{position}", content("path", task.path), is_path),
+            Page(
+                f"ranks-{position}",
+                content("ranks", task.rank),
+                unless(is_ranks, f"Give each a rank from 1 to {count}."),
+            ),
+            Page(
+                f"path-{position}",
+                content("path", task.path),
+                unless(is_path, "Your route has not reached the goal."),
+            ),
             *form(f"workload-{position}", f"{title}: how was it?", task.workload),
             *form(
                 f"subjective-{position}", f"{title}: your opinion", task.subjective, scenario=shown
@@ -82,4 +103,5 @@ def orders(count: int) -> list[list[int]]:
 def _shown(plan: scenarios.Plan, cell: int) -> dict[str, Any]:
     layout = {key: plan[key] for key in ("chart", "route", "ranked", "paints")}
     groups = {key: plan["cells"][cell][key] for key in ("labels", "values")}
-    return layout | groups | {"range": [min(plan["rewards"]), max(plan["rewards"])]}
+    legend = explain.legend(groups["values"], min(plan["rewards"]), max(plan["rewards"]))
+    return layout | groups | {"legend": legend._asdict()}

@@ -1,21 +1,25 @@
 """The Ranking Task. Only colours leave this module: no name, rank or file of an agent."""
 
-import dataclasses
 import functools
 import json
+import pkgutil
 import secrets
+import sys
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ibcore import agents, arena, mnk
+from ibcore_web import own_explanations
+from ibcore_web.own_explanations import Explainer
 from ibcore_web.study import true_order
-from ibcore_web.study.protocol import Page, Protocol, form
+from ibcore_web.study.protocol import Page, Protocol, form, unless
 from ibcore_web.study.records import PRACTICE, GameRow, Participant, Records, RefusedError
 from ibcore_web.study.settings import Condition, Question, Ranking, Settings
-from ibcore_web.viewer import JERSEYS, record_of
+from ibcore_web.viewer import EXPLANATIONS, JERSEYS, record_of
 
 MAX_GAMES = 500
 """For one participant."""
@@ -36,26 +40,41 @@ class RankingTask(Protocol):
         assert settings.ranking is not None
         self._task, self._game, self._pool = settings.ranking, game, dict(pool)
         _check(self._task, pool)
+        self._explainers = _explainers(self._task.own_explanations, settings.file.parent)
+        self._practice_explainers = self._explainers
         self.factors = {"condition": len(self._task.conditions)}
         self._practice_agent = agents.FunctionAgent(
             functools.partial(_rollout_outcomes, game), game
         )
         marks, identities = true_order.recognise(records, pool)
-        design = {
+        design: dict[str, Any] = {
             "kind": "ranking",
             "game": str(game),
             "agents": marks,
             "conditions": [condition.model_dump() for condition in self._task.conditions],
         }
+        if self._task.own_explanations:
+            design["own explanations"] = self._task.own_explanations
         most = self._task.truth_games
-        records.settle(design, lambda: true_order.measure(game, pool, most))
+        self._settle(
+            design, {"review": self._task.review}, lambda: true_order.measure(game, pool, most)
+        )
         records.put("identities", identities)
         self._openings = records.get("openings")
-        # Compile and load everything now, rather than while someone waits.
-        anyone = Participant(0, {"condition": 0} | self._drawn())
-        for colour in (colours := list(anyone.assignment["jerseys"])):
-            self.make_game(anyone, 1, colour, colours[colours.index(colour) - 1], True)
-        self.make_practice(anyone, [0])
+        self._rehearse()
+
+    def _rehearse(self) -> None:
+        """Compile, load and try everything now, rather than while someone waits."""
+        for place in range(len(self._task.conditions)):
+            anyone = Participant(0, {"condition": place} | self._drawn())
+            colours = list(anyone.assignment["jerseys"])
+            for colour, opponent in zip(colours, [*colours[1:], colours[0]], strict=True):
+                self.make_game(anyone, 1, colour, opponent, True)
+            try:
+                self.make_practice(anyone, [0])
+            except ValueError:  # the researcher's function may need a network of their own
+                self._practice_explainers = {}
+                self.make_practice(anyone, [0])
 
     def _drawn(self) -> dict[str, Any]:
         names = secrets.SystemRandom().sample(list(self._pool), len(self._pool))
@@ -70,9 +89,14 @@ class RankingTask(Protocol):
             Page(
                 "tutorial",
                 lambda: self._tutorial(who),
-                lambda ok: ok is True and self._practice(who)["finished"],
+                unless(
+                    lambda ok: ok is True and self._practice(who)["finished"],
+                    "First finish the practice game.",
+                ),
             ),
-            Page("ranking", lambda: self._overview(who), is_order),
+            Page(
+                "ranking", lambda: self._overview(who), unless(is_order, "Please rank every agent.")
+            ),
         ]
 
     def _farewell(self, who: Participant) -> dict[str, Any]:
@@ -89,9 +113,21 @@ class RankingTask(Protocol):
         start = who.assignment["lead"] % max(len(names), 1)
         return names[start:] + names[:start]
 
-    def _for_viewer(self, who: Participant, replay: arena.Replay, colours: Sequence[str]) -> dict:
+    def _for_viewer(
+        self,
+        who: Participant,
+        replay: arena.Replay,
+        colours: Sequence[str],
+        own: Mapping[str, Explainer],
+    ) -> dict:
         condition = self._condition(who)
-        return record_of(replay, colours, condition.explanations, condition.groups)
+        return record_of(replay, colours, condition.explanations, condition.groups, own)
+
+    def _open_forms(self, who: Participant) -> list[str]:
+        """Notes on a game can arrive just after the ranking, which is no reason to lose them."""
+        answered = self.records.answered(who)
+        reviews = [f"review-{row.number}" for row in self.records.games(who)]
+        return [*super()._open_forms(who), "view", *(one for one in reviews if one not in answered)]
 
     def _is_on(self, who: Participant, page: str) -> bool:
         return [one.id for one in self.remaining(who)[:1]] == [page]
@@ -107,7 +143,11 @@ class RankingTask(Protocol):
             "kind": "tutorial",
             "title": "Practice",
             "text": self._task.tutorial.replace("{k}", str(self._game.k)),
-            "explanations": self._offered(who),
+            "explanations": [
+                name
+                for name in self._offered(who)
+                if name in EXPLANATIONS or name in self._practice_explainers
+            ],
             "record": self._practice(who),
         }
 
@@ -132,14 +172,12 @@ class RankingTask(Protocol):
         players = {_LEARNER: None, _COACH: self._practice_agent}
         replay = arena.Replay.of(self._game, players, moves)
         row = GameRow(PRACTICE, _COACH, _LEARNER, _LEARNER, replay.winner, len(moves))
-        return row, self._for_viewer(who, replay, _PRACTICE_COLOURS)
+        return row, self._for_viewer(who, replay, _PRACTICE_COLOURS, self._practice_explainers)
 
     # The task
 
-    def _seconds_left(self, who: Participant) -> float:
-        return max(
-            self.records.answered(who)["tutorial"] + 60 * self._task.minutes - time.time(), 0
-        )
+    def _seconds_left(self, who: Participant, until: float | None = None) -> float:
+        return max(60 * self._task.minutes - self.records.seconds_spent(who, until), 0)
 
     def _overview(self, who: Participant) -> dict[str, Any]:
         answers = self.records.answers(who)
@@ -151,10 +189,6 @@ class RankingTask(Protocol):
             }
             for row in self.records.games(who)
         ]
-        last = (
-            "SELECT game, shown, groups FROM events WHERE participant = ? "
-            "ORDER BY rowid DESC LIMIT 1"
-        )
         return {
             "kind": "ranking",
             "title": "Rank the agents",
@@ -164,7 +198,6 @@ class RankingTask(Protocol):
             "seconds": self._seconds_left(who),
             "questions": [question.public() for question in self._review],
             "games": games,
-            "last": next(iter(self.records.rows(last, who.id)), None),
         }
 
     @functools.cached_property
@@ -181,10 +214,12 @@ class RankingTask(Protocol):
         self._require_page(who, "ranking")
         games, answered = self.records.games(who), self.records.answered(who)
         if number <= len(games):
+            if (games[number - 1].agent, games[number - 1].opponent) != (agent, opponent):
+                raise RefusedError("You have started another game in another window.", 409)
             return False
         if number > len(games) + 1 or len({agent, opponent} & set(who.assignment["jerseys"])) < 2:
             raise RefusedError("Choose two different agents.")
-        if not self._seconds_left(who) or number > MAX_GAMES:
+        if not self._seconds_left(who, time.time()) or number > MAX_GAMES:
             raise RefusedError("No more games can start: please give your ranking.", 409)
         if any(row.agent == agent and f"review-{row.number}" not in answered for row in games):
             raise RefusedError(f"First finish {agent}'s game, and answer its questions.", 409)
@@ -199,25 +234,31 @@ class RankingTask(Protocol):
         played = arena.replay(
             self._game, seated, openings=self._openings, seed=secrets.randbits(62)
         )
-        is_explained = np.arange(len(played.moves)) % 2 == colours.index(agent)
-        is_explained &= bool(self._condition(who).explanations)
-        scores = np.where(is_explained[:, None, None], played.scores, np.nan)
-        replay = dataclasses.replace(played, scores=scores)
+        explained = {agent: seated[agent]} if self._condition(who).explanations else {}
+        players = {colour: explained.get(colour) for colour in colours}
+        replay = arena.Replay.of(self._game, players, played.moves, opening=played.opening)
         row = GameRow(number, agent, opponent, colours[0], replay.winner, len(replay.moves))
-        return row, self._for_viewer(who, replay, [JERSEYS[colour] for colour in colours])
+        return row, self._for_viewer(
+            who, replay, [JERSEYS[colour] for colour in colours], self._explainers
+        )
 
     def review(self, who: Participant, number: int, value: Any) -> None:
         """Keep the first answers about a game whose end was seen."""
+        (page,) = form(f"review-{number}", "", self._review)
+        if self.records.has_answer(who, page.id, value):
+            return
         self._require_page(who, "ranking")
         if not any(row.number == number and row.watched for row in self.records.games(who)):
             raise RefusedError("First step to the end of the game.", 409)
-        (page,) = form(f"review-{number}", "", self._review)
-        if not page.accepts(value):
-            raise RefusedError("That answer is not complete.")
-        self.records.answer(who, page.id, value)
+        if fault := page.fault(value):
+            raise RefusedError(fault)
+        self.records.answer(who, page.id, value, excludes=page.excludes(value))
 
     def log(self, who: Participant, events: Sequence[Any]) -> None:
         """Keep what happened on screen during the task."""
+        offered = self._condition(who).explanations
+        if any(name not in offered for event in events for name in event.shown):
+            raise RefusedError("That request is malformed.")
         if self._is_on(who, "ranking"):
             self.records.log(who, events)
 
@@ -226,8 +267,22 @@ def _check(task: Ranking, pool: Mapping[str, agents.Agent]) -> None:
     if not 2 <= len(pool) <= len(JERSEYS):
         raise ValueError(f"a Ranking Task has from 2 to {len(JERSEYS)} agents, not {len(pool)}")
     silent = [name for name, agent in pool.items() if not isinstance(agent, agents.ScoringAgent)]
-    if silent and any(condition.explanations for condition in task.conditions):
+    if silent and any(set(one.explanations) & set(EXPLANATIONS) for one in task.conditions):
         raise ValueError(f"{silent[0]} gives no scores to explain: use networks or functions")
+
+
+def _explainers(specifications: Mapping[str, str], folder: Path) -> dict[str, Explainer]:
+    """Import the researcher's functions, whose modules may lie beside the study file."""
+    if specifications and str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    explainers = {}
+    for name, specification in specifications.items():
+        try:
+            explainers[name] = pkgutil.resolve_name(specification)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"the explanation {specification} is not there: {error}") from None
+    own_explanations.check(explainers, EXPLANATIONS)
+    return explainers
 
 
 def _rollout_outcomes(game: mnk.Game, planes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A study's database. A write is committed before it returns, and repeating it changes nothing."""
 
 import hmac
+import itertools
 import json
 import secrets
 import sqlite3
@@ -14,15 +15,17 @@ from typing import Any, NamedTuple
 from ibcore.io import sqlite
 
 _OWNER = "participant INTEGER REFERENCES participants ON DELETE CASCADE"
+_DRAFTS = f"CREATE TABLE drafts ({_OWNER}, name TEXT, value TEXT, PRIMARY KEY (participant, name))"
 FORMAT = sqlite.Format(
     "study database",
     application_id=int.from_bytes(b"ibST"),
-    version=1,
+    version=2,
     schema=f"""
     CREATE TABLE study (key TEXT PRIMARY KEY, value TEXT);
     CREATE TABLE participants (
         id INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT UNIQUE, recruiter TEXT UNIQUE,
-        assignment TEXT, joined REAL, seen REAL, finished INTEGER, excluded INTEGER, events INTEGER
+        assignment TEXT, joined REAL, seen REAL, finished INTEGER, excluded INTEGER, events INTEGER,
+        source TEXT
     );
     CREATE TABLE answers (
         {_OWNER}, page TEXT, value TEXT, time REAL, PRIMARY KEY (participant, page)
@@ -35,13 +38,19 @@ FORMAT = sqlite.Format(
     CREATE TABLE events (
         {_OWNER}, id TEXT, time REAL, kind TEXT, game INTEGER, moves INTEGER, shown TEXT,
         groups INTEGER, PRIMARY KEY (participant, id)
-    )
+    );
+    {_DRAFTS}
     """,
+    migrations={1: f"ALTER TABLE participants ADD COLUMN source TEXT; {_DRAFTS}"},
 )
 PRACTICE = 0
 """The number of the tutorial's game."""
 
 MAX_EVENTS = 100_000
+LONGEST_SILENCE = 45
+"""In seconds. An open page reports more often, so after that it was closed."""
+
+_PASSIVE = "wait", "away"  # events that a window sends without being used
 _ABANDONED = 3600  # seconds of silence, after which a participant's place is offered again
 
 
@@ -58,6 +67,7 @@ class Participant(NamedTuple):
 
     id: int
     assignment: dict[str, Any]
+    recruiter: str | None = None
 
 
 class GameRow(NamedTuple):
@@ -89,29 +99,6 @@ def opened(path: Path, create: bool = False) -> Iterator["Records"]:
         yield Records(database)
 
 
-def participants(path: Path) -> list[dict[str, Any]]:
-    """Return each one's name, recruiter's id, state, and the path of their own link."""
-    with opened(path) as records:
-        rows = records.rows("SELECT id, recruiter, finished, excluded, token FROM participants")
-    return [
-        {"participant": label(number), "recruiter": recruiter}
-        | {"state": "excluded" if excluded else "finished" if finished else "unfinished"}
-        | {"link": f"/p/{token}"}
-        for number, recruiter, finished, excluded, token in rows
-    ]
-
-
-def delete(path: Path, who: str) -> str:
-    """Erase a participant, known by name or by recruiter's id, and return the name."""
-    with opened(path) as records:
-        rows = records.rows("SELECT id, recruiter FROM participants")
-        found = [number for number, recruiter in rows if who in (label(number), recruiter)]
-        if len(found) != 1:
-            raise ValueError(f"{len(found) or 'no'} participants are known as {who}")
-        records.rows("DELETE FROM participants WHERE id = ?", found[0])
-    return label(found[0])
-
-
 class Records:
     """What the server reads and writes."""
 
@@ -137,9 +124,12 @@ class Records:
         It can change only while nobody has joined.
         """
         stored, design = self.get("design"), json.loads(json.dumps(design))
+        if stored and "questions" not in stored:  # format version 1 did not keep them
+            stored["questions"] = design["questions"]
+            self.put("design", stored)
         if stored != design:
             if self.rows("SELECT 1 FROM participants LIMIT 1"):
-                changed = [key for key in design | stored if design.get(key) != stored.get(key)]
+                changed = _differences(stored, design)
                 raise ValueError(
                     f"the study's {' and '.join(changed)} changed after people joined: "
                     "undo that, or copy the study file to another name to start afresh"
@@ -166,7 +156,9 @@ class Records:
         with sqlite.transaction(self._database):
             if self.rows("SELECT 1 FROM participants WHERE token = ?", token):
                 return token
-            if self.rows("SELECT 1 FROM participants WHERE recruiter = ?", recruiter):
+            if self.rows(
+                "SELECT 1 FROM participants WHERE recruiter = ? COLLATE NOCASE", recruiter
+            ):
                 raise RefusedError(
                     "This participant id has already joined. Go on in the browser where you "
                     "began, or ask the researcher for your own link.",
@@ -176,15 +168,27 @@ class Records:
                 raise RefusedError("This study has all the participants that it needs.", 409)
             levels = self._least_filled(factors, now)
             row = token, recruiter, json.dumps({**levels, **drawn}), now, now
-            self.rows("INSERT INTO participants VALUES (NULL, ?, ?, ?, ?, ?, 0, 0, 0)", *row)
+            self.rows("INSERT INTO participants VALUES (NULL, ?, ?, ?, ?, ?, 0, 0, 0, NULL)", *row)
         return token
 
     def find(self, token: str) -> Participant:
         """Return the participant whose link this is."""
-        rows = self.rows("SELECT id, assignment FROM participants WHERE token = ?", token)
+        rows = self.rows(
+            "SELECT id, assignment, recruiter FROM participants WHERE token = ?", token
+        )
         if not rows:
             raise RefusedError("This link does not belong to the study.", 404)
-        return Participant(rows[0][0], json.loads(rows[0][1]))
+        number, assignment, recruiter = rows[0]
+        return Participant(number, json.loads(assignment), recruiter)
+
+    def unfinished(self) -> list[Participant]:
+        """Return those who have not reached the end."""
+        rows = self.rows("SELECT token FROM participants WHERE NOT finished")
+        return [self.find(token) for (token,) in rows]
+
+    def finish(self, who: Participant) -> None:
+        """Note that a participant has reached the end."""
+        self.rows("UPDATE participants SET finished = 1 WHERE id = ?", who.id)
 
     def answered(self, who: Participant) -> dict[str, float]:
         """Return when each page was answered."""
@@ -195,19 +199,57 @@ class Records:
         rows = self.rows("SELECT page, value FROM answers WHERE participant = ?", who.id)
         return {page: json.loads(value) for page, value in rows}
 
+    def has_answer(self, who: Participant, page: str, value: Any) -> bool:
+        """Say whether this very answer is kept already. Another for the same page is refused."""
+        kept = self.rows(
+            "SELECT value FROM answers WHERE participant = ? AND page = ?", who.id, page
+        )
+        if kept and json.loads(kept[0][0]) != value:
+            raise RefusedError(
+                "You already answered this in another window, and that answer stands. This one has "
+                "not been saved, but is still on this page.",
+                409,
+            )
+        return bool(kept)
+
     def answer(
         self, who: Participant, page: str, value: Any, is_last: bool = False, excludes: bool = False
     ) -> None:
-        """Keep a page's first answer."""
+        """Keep a page's first answer, in place of its draft."""
         now = time.time()
         with sqlite.transaction(self._database):
             row = who.id, page, json.dumps(value), now
             self.rows("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)", *row)
+            self.rows("DELETE FROM drafts WHERE participant = ? AND name = ?", who.id, page)
             self.rows(
                 "UPDATE participants SET seen = ?, finished = finished OR ?, "
                 "excluded = excluded OR ? WHERE id = ?",
                 *(now, is_last, excludes, who.id),
             )
+
+    def drafts(self, who: Participant) -> dict[str, Any]:
+        """Return what has been filled in but not sent, by the name of its page."""
+        if not self.rows("SELECT 1 FROM sqlite_master WHERE name = 'drafts'"):
+            return {}  # format version 1, which is upgraded only by serving it
+        rows = self.rows("SELECT name, value FROM drafts WHERE participant = ?", who.id)
+        return {name: json.loads(value) for name, value in rows}
+
+    def put_draft(self, who: Participant, name: str, value: Any) -> None:
+        """Keep a draft."""
+        self.rows("REPLACE INTO drafts VALUES (?, ?, ?)", who.id, name, json.dumps(value))
+
+    def seconds_spent(self, who: Participant, until: float | None = None) -> float:
+        """Return for how long the task has been on screen, up to its last event or a later time."""
+        moments = [(self.answered(who)["tutorial"], "open")]
+        listing = "SELECT time, kind FROM events WHERE participant = ? ORDER BY time, rowid"
+        moments += self.rows(listing, who.id)
+        if until is not None:
+            moments.append((until, "wait"))
+        return sum(
+            max(later - earlier, 0)
+            for (earlier, before), (later, after) in itertools.pairwise(moments)
+            if before != "away" and after != "open" and later - earlier <= LONGEST_SILENCE
+        )
 
     def games(self, who: Participant) -> list[GameRow]:
         """Return the games of the main task, in order."""
@@ -227,23 +269,34 @@ class Records:
         self.rows("REPLACE INTO games VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", who.id, *row, text)
 
     def log(self, who: Participant, events: Sequence[Any]) -> None:
-        """Add the events that are new, and keep each game's place."""
+        """Add the events that are new, and keep each game's place.
+
+        Only the window that was last used says what is on screen, and only a step moves a game on.
+        """
         now = time.time()
         if self.rows("SELECT events FROM participants WHERE id = ?", who.id)[0][0] > MAX_EVENTS:
             raise RefusedError("You have reached the study's limit: please give your ranking.", 409)
+        ((in_use,),) = self.rows("SELECT source FROM participants WHERE id = ?", who.id)
         with sqlite.transaction(self._database):
             for event in events:
+                if event.kind in _PASSIVE and in_use not in (None, event.source):
+                    continue
                 state = event.game, event.moves, "+".join(event.shown), event.groups
                 row = who.id, event.id, now - event.age, event.kind, *state
                 insert = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-                if self._database.execute(insert, row).rowcount:
+                if not self._database.execute(insert, row).rowcount:
+                    continue
+                in_use = event.source
+                if event.kind == "step":
                     self.rows(
                         "UPDATE games SET at = MIN(?1, length), watched = watched OR ?1 >= length "
                         "WHERE participant = ?2 AND number = ?3",
                         *(event.moves, who.id, event.game),
                     )
-            update = "UPDATE participants SET seen = ?, events = events + ? WHERE id = ?"
-            self.rows(update, now, len(events), who.id)
+            update = (
+                "UPDATE participants SET seen = ?, events = events + ?, source = ? WHERE id = ?"
+            )
+            self.rows(update, now, len(events), in_use, who.id)
 
     def _least_filled(self, factors: Mapping[str, int], now: float) -> dict[str, int]:
         """Return a level of each factor. Those who left or were excluded only break ties."""
@@ -263,3 +316,13 @@ class Records:
             min(((factor, level) for level in range(size)), key=filling)
             for factor, size in factors.items()
         )
+
+
+def _differences(stored: dict[str, Any], design: dict[str, Any]) -> list[str]:
+    """Name the parts of two designs that differ, with the pages whose questions do."""
+    changed = [key for key in design | stored if design.get(key) != stored.get(key)]
+    if "questions" in changed:
+        before, after = stored["questions"], design["questions"]
+        pages = [page for page in before | after if before.get(page) != after.get(page)]
+        changed[changed.index("questions")] = f"questions ({', '.join(pages)})"
+    return changed

@@ -24,7 +24,6 @@ from ibcore_web.study.protocol import Protocol
 from ibcore_web.study.ranking_task import MAX_GAMES, RankingTask
 from ibcore_web.study.records import PRACTICE, RefusedError, opened
 from ibcore_web.study.settings import Settings
-from ibcore_web.viewer import EXPLANATIONS, Explanation
 
 MAX_REQUEST_BYTES = 2**18
 _HEADERS = {
@@ -39,9 +38,12 @@ Body = TypeVar("Body", bound=BaseModel)
 Count = Annotated[int, Field(ge=0, le=1000)]
 
 
-class _Consent(BaseModel):
-    nonce: Annotated[str, Field(min_length=16, max_length=100)]
+class _Link(BaseModel):
     recruiter: Annotated[str, Field(max_length=200)] | None = None
+
+
+class _Consent(_Link):
+    nonce: Annotated[str, Field(min_length=16, max_length=100)]
 
 
 class _Move(BaseModel):
@@ -66,11 +68,15 @@ class _Event(BaseModel):
 
     id: Annotated[str, Field(max_length=50)]
     age: Annotated[float, Field(ge=0, le=10**7)]
-    kind: Literal["open", "tab", "game", "step", "view", "groups", "hover", "wait", "away"]
+    kind: Literal[
+        "open", "tab", "game", "step", "view", "groups", "hover", "scroll", "wait", "away"
+    ]
     game: Count | None
     moves: Count
-    shown: Annotated[list[Explanation], Field(max_length=len(EXPLANATIONS))]
+    shown: Annotated[list[str], Field(max_length=20)]
     groups: Count
+    source: Annotated[str, Field(max_length=50)] | None = None
+    """The window that it comes from."""
 
 
 _Answer, _Events = RootModel[JsonValue], RootModel[list[_Event]]
@@ -117,7 +123,10 @@ def serve(
 
 
 def _application(protocol: Protocol) -> FastAPI:
-    app, records, common = FastAPI(openapi_url=None), protocol.records, protocol.common
+    app = FastAPI(
+        openapi_url=None, redirect_slashes=False
+    )  # a redirect would lose a proxy's prefix
+    records = protocol.records
     files = {
         file.name: file.read_bytes()
         for file in (resources.files("ibcore_web") / "static").iterdir()
@@ -146,14 +155,19 @@ def _application(protocol: Protocol) -> FastAPI:
     @app.get("/join/{given}/page")
     async def consent(given: str) -> Response:
         require_invitation(given)
-        page = {"kind": "consent", "title": common.title, "text": common.consent}
-        return JSONResponse(page | {"parameter": common.recruiter_parameter})
+        return JSONResponse(protocol.consent_page())
+
+    @app.post("/join/{given}/check")
+    async def check(given: str, request: Request) -> Response:
+        require_invitation(given)
+        body = await _read(request, _Link)
+        return JSONResponse(protocol.checked_id(body.recruiter))
 
     @app.post("/join/{given}/consent")
     async def join(given: str, request: Request) -> Response:
         require_invitation(given)
         body = await _read(request, _Consent)
-        return JSONResponse(protocol.enrol(body.nonce, body.recruiter or None))
+        return JSONResponse(protocol.enrol(body.nonce, body.recruiter))
 
     @app.get("/p/{token}")
     async def own_door(token: str) -> Response:
@@ -169,6 +183,12 @@ def _application(protocol: Protocol) -> FastAPI:
         body = await _read(request, _Answer)
         protocol.answer(who := records.find(token), page, body.root)
         return JSONResponse(protocol.page(who))
+
+    @app.post("/p/{token}/drafts/{name}")
+    async def draft(token: str, name: str, request: Request) -> Response:
+        body = await _read(request, _Answer)
+        protocol.keep_draft(records.find(token), name, body.root)
+        return JSONResponse(None)
 
     return app
 

@@ -11,17 +11,18 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ibcore import io
-from ibcore_web.viewer import MOST_GROUPS, Explanation
+from ibcore_web.viewer import EXPLANATIONS, MOST_GROUPS
 
 KINDS = ("ranking", "abstraction")
-VERSION = 1
+VERSION = 2
 MAX_TEXT = 5000
 """Characters in a participant's answer."""
 
 _COLUMNS = (
     "participant recruiter joined finished excluded condition game agent opponent first winner "
     "moves seconds watched agent_rating opponent_rating scenario position objective groups "
-    "complexity distortion feature_rank best_demonstration workload ranks path"
+    "complexity distortion feature_rank best_demonstration workload ranks path last_page "
+    "ranking_loss pigeonhole_score unsent_notes ranked_items"
 )
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 
@@ -60,6 +61,16 @@ class Question(_Table):
             value in self.options if self.options else len(value) <= MAX_TEXT
         )
 
+    def is_failed_by(self, value: object) -> bool:
+        """Say whether this is a check, and that is not its answer."""
+        if self.answer is None:
+            return False
+        return str(value).strip().casefold() != str(self.answer).strip().casefold()
+
+    def design(self) -> dict[str, Any]:
+        """Return what decides the meaning of its answers, and so cannot change during a study."""
+        return self.model_dump(include={"id", "options", "points", "answer"})
+
     def public(self) -> dict[str, Any]:
         """Return what a participant's browser is told."""
         return self.model_dump(exclude={"answer"}) | {"limit": MAX_TEXT}
@@ -77,12 +88,18 @@ class Common(_Table):
     demographics: list[Question]
     feedback: list[Question]
 
+    @model_validator(mode="after")
+    def _has_an_id_to_send(self) -> Self:
+        if "{id}" in self.completion_url and not self.recruiter_parameter:
+            raise ValueError("completion_url has {id}, so recruiter_parameter must be set")
+        return self
+
 
 class Condition(_Table):
     """What some participants of a Ranking Task are shown."""
 
     name: Name
-    explanations: list[Explanation]
+    explanations: list[str]
     groups: Annotated[int, Field(ge=1, le=MOST_GROUPS)] | None = None
 
 
@@ -109,6 +126,18 @@ class Ranking(_Table):
     instructions: str
     review: list[Question]
     rating: Rating
+    own_explanations: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _knows_its_explanations(self) -> Self:
+        known = [*EXPLANATIONS, *self.own_explanations]
+        for condition in self.conditions:
+            if unknown := [name for name in condition.explanations if name not in known]:
+                raise ValueError(
+                    f"the condition {condition.name!r} has the explanation {unknown[0]!r}, "
+                    f"which is not among {', '.join(known)}"
+                )
+        return self
 
 
 class Scenario(_Table):
@@ -154,8 +183,10 @@ class Settings(_Table):
             given = tomllib.loads(file.read_text("utf-8-sig"))
             if len(kinds := [kind for kind in KINDS if kind in given]) != 1:
                 raise ValueError("it must have one of the tables [ranking] and [abstraction]")
-            if given.get("version", VERSION) != VERSION:
+            if given.get("version", VERSION) not in range(1, VERSION + 1):
                 raise ValueError(f"it has format version {given['version']}: upgrade ibcore")
+            if given.get("version") == 1:
+                _upgrade_version_1(given)
             merged = given | {"file": file.resolve(), "version": VERSION}
             for name, usual in tomllib.loads(template(kinds[0])).items():
                 if isinstance(usual, dict) and isinstance(own := given.get(name, {}), dict):
@@ -202,6 +233,15 @@ def template(kind: str, agents: Sequence[str] = ()) -> str:
     text = "".join((folder / f"{part}.toml").read_text("utf-8") for part in ("common", kind))
     listed = "".join(f"\n  {json.dumps(agent, ensure_ascii=False)}," for agent in agents)
     return text.replace("agents = []", f"agents = [{listed}\n]")
+
+
+def _upgrade_version_1(given: dict[str, Any]) -> None:
+    """Its template had recruiter_parameter = "id", which then let in a link without one."""
+    common = given.get("study")
+    if not isinstance(common, dict) or "{id}" in str(common.get("completion_url")):
+        return
+    if common.get("recruiter_parameter") == "id":
+        common["recruiter_parameter"] = ""
 
 
 def _distinct(what: str, names: Iterable[str]) -> None:

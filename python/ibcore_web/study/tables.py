@@ -2,7 +2,9 @@
 
 import json
 from collections import defaultdict
+from fractions import Fraction
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +12,8 @@ import pandas as pd
 
 from ibcore import study
 from ibcore_web.study.abstraction_task import orders
-from ibcore_web.study.records import PRACTICE, Records, label, opened
+from ibcore_web.study.records import LONGEST_SILENCE, Participant, Records, label, opened
 
-_LONGEST_SILENCE = 45  # seconds. An open page reports more often, so after that it was closed.
 _ABOUT_THE_PERSON = "demographics", "attention-before", "attention-after", "feedback"
 
 Tables = dict[str, pd.DataFrame]
@@ -20,38 +21,29 @@ Tables = dict[str, pd.DataFrame]
 
 class _Person(NamedTuple):
     id: int
+    recruiter: str | None
+    joined: float
+    finished: bool
+    excluded: bool
     assignment: dict[str, Any]
     answers: dict[str, Any]
     times: dict[str, float]
-    is_left_out: bool
+
+    def columns(self) -> dict[str, Any]:
+        """Return what every table says of them. `excluded` means that they failed a check."""
+        return {"participant": label(self.id), "excluded": self.excluded, "finished": self.finished}
 
 
 def tables(path: Path) -> Tables:
-    """Return `participants`, and `trials` or else `truth`, `rankings`, `games` and `events`."""
+    """Return `participants`, with `trials` and `ranks` or else the Ranking Task's four tables."""
     with opened(path) as records:
         if (design := records.get("design")) is None:
             raise ValueError(f"{path} holds no study yet: serve it first")
-        answers, times = defaultdict[int, dict](dict), defaultdict[int, dict](dict)
-        for who, page, value, time in records.rows("SELECT * FROM answers ORDER BY time"):
-            answers[who][page], times[who][page] = json.loads(value), time
-        people, rows = [], []
-        listing = "SELECT id, recruiter, assignment, joined, finished, excluded FROM participants"
-        for who, recruiter, assignment, joined, finished, excluded in records.rows(listing):
-            # Someone who has ranked has given their result, but later pages check the others.
-            is_left_out = bool(excluded) or not (finished or design["kind"] == "ranking")
-            people.append(
-                _Person(who, json.loads(assignment), answers[who], times[who], is_left_out)
-            )
-            row = {"participant": label(who), "recruiter": recruiter}
-            row["joined"] = pd.Timestamp(round(joined), unit="s", tz="UTC")
-            row |= {"finished": bool(finished), "excluded": bool(excluded)}
-            for page in _ABOUT_THE_PERSON:
-                row |= answers[who].get(page, {})
-            rows.append(row)
-        result = {"participants": _frame(rows, "participant recruiter joined finished excluded")}
+        people = _people(records)
         if design["kind"] == "ranking":
-            return result | _ranking_tables(records, design, people)
-        return result | {"trials": _trials(design, people)}
+            return _ranking_tables(records, design, people)
+        trials, ranks = _trials(design, people)
+        return {"participants": _participants(people, {}), "trials": trials, "ranks": ranks}
 
 
 def analysis(found: Tables) -> study.RankingStudy | study.AbstractionStudy:
@@ -59,8 +51,45 @@ def analysis(found: Tables) -> study.RankingStudy | study.AbstractionStudy:
     if "trials" in found:
         return study.AbstractionStudy(found["trials"])
     truth = found["truth"]["agent"].tolist()
-    games = found["games"][found["games"]["watched"].astype(bool)]
-    return study.RankingStudy(found["rankings"], truth, games=games, events=found["events"])
+    return study.RankingStudy(
+        found["rankings"], truth, games=found["games"], events=found["events"]
+    )
+
+
+def _people(records: Records) -> list[_Person]:
+    answers, times = defaultdict[int, dict](dict), defaultdict[int, dict](dict)
+    for who, page, value, time in records.rows("SELECT * FROM answers ORDER BY time"):
+        answers[who][page] = json.loads(value)
+        times[who][page] = time
+    listing = "SELECT id, recruiter, joined, finished, excluded, assignment FROM participants"
+    return [
+        _Person(
+            id=who,
+            recruiter=recruiter,
+            joined=joined,
+            finished=bool(finished),
+            excluded=bool(excluded),
+            assignment=json.loads(assignment),
+            answers=answers[who],
+            times=times[who],
+        )
+        for who, recruiter, joined, finished, excluded, assignment in records.rows(listing)
+    ]
+
+
+def _participants(people: list[_Person], results: dict[int, dict[str, Any]]) -> pd.DataFrame:
+    rows = []
+    for person in people:
+        row = person.columns() | {
+            "recruiter": person.recruiter,
+            "joined": pd.Timestamp(round(person.joined), unit="s", tz="UTC"),
+            "last_page": next(reversed(person.answers), "consent"),
+        }
+        row |= results.get(person.id, {})
+        for page in _ABOUT_THE_PERSON:
+            row |= person.answers.get(page, {})
+        rows.append(row)
+    return _frame(rows, "participant excluded finished recruiter joined last_page")
 
 
 def _frame(rows: list[dict[str, Any]], columns: str) -> pd.DataFrame:
@@ -68,35 +97,61 @@ def _frame(rows: list[dict[str, Any]], columns: str) -> pd.DataFrame:
 
 
 def _ranking_tables(records: Records, design: dict[str, Any], people: list[_Person]) -> Tables:
-    rankings, games, events = [], [], []
+    truth = records.get("truth")
+    rankings, games, events, results = [], [], [], {}
     for person in people:
-        names, who = person.assignment["jerseys"], {"participant": label(person.id)}
-        condition = design["conditions"][person.assignment["condition"]]["name"]
-        for rank, colour in enumerate(person.answers.get("ranking", []), 1):
-            own = {"agent": names[colour], "colour": colour, "rank": rank}
-            rankings.append(who | {"condition": condition} | own | {"excluded": person.is_left_out})
-        events.append(log := _events(records, person))
-        seconds = log.groupby("game")["seconds"].sum()
-        for number, *colours, watched, record in records.rows(
-            "SELECT number, agent, opponent, first, winner, watched, record FROM games "
-            "WHERE participant = ? AND number > ? ORDER BY number",
-            *(person.id, PRACTICE),
-        ):
-            sides = dict(
-                zip(["agent", "opponent", "first", "winner"], map(names.get, colours), strict=True)
-            )
-            moves = " ".join(map(str, json.loads(record)["moves"]))
-            row = who | {"game": number} | sides | {"moves": moves}
-            row |= {"watched": bool(watched), "seconds": round(seconds.get(number, 0), 2)}
-            games.append(row | person.answers.get(f"review-{number}", {}))
+        names = person.assignment["jerseys"]
+        result = {"condition": design["conditions"][person.assignment["condition"]]["name"]}
+        colours = person.answers.get("ranking", [])
+        for rank, colour in enumerate(colours, 1):
+            placed = {"agent": names[colour], "colour": colour, "rank": rank}
+            rankings.append(person.columns() | result | placed)
+        order = [names[colour] for colour in colours]
+        result["ranking_loss"] = study.ranking_loss(order, truth) if order else None
+        result["pigeonhole_score"] = study.pigeonhole_score(order, truth) if order else None
+        results[person.id] = result
+        events.append(_events(records, person))
+        games += _games(records, person, events[-1].groupby("game")["seconds"].sum())
     return {
-        "truth": pd.DataFrame(records.get("truth").items(), columns=["agent", "score"]),
+        "participants": _participants(people, results),
+        "truth": pd.DataFrame(truth.items(), columns=["agent", "score"]),
         "rankings": _frame(rankings, "participant condition agent colour rank excluded"),
         "games": _frame(
             games, "participant game agent opponent first winner moves watched seconds"
         ),
         "events": pd.concat(events or [_frame([], "participant seconds")], ignore_index=True),
     }
+
+
+def _games(records: Records, person: _Person, seconds: pd.Series) -> list[dict[str, Any]]:
+    """Return a person's games with their notes, sent or not."""
+    names = person.assignment["jerseys"]
+    who = Participant(person.id, person.assignment)
+    drafts = records.drafts(who)
+    rows = []
+    for game in records.games(who):
+        page = f"review-{game.number}"
+        moves = json.loads(records.record(who, game.number) or "")["moves"]
+        row = person.columns() | {
+            "game": game.number,
+            "agent": names[game.agent],
+            "opponent": names[game.opponent],
+            "first": names[game.first],
+            "winner": names.get(game.winner),
+            "moves": " ".join(map(str, moves)),
+            "watched": bool(game.watched),
+            "seconds": round(seconds.get(game.number, 0), 2),
+            "unsent_notes": _unsent(drafts.get(page)),
+        }
+        rows.append(row | person.answers.get(page, {}))
+    return rows
+
+
+def _unsent(draft: Any) -> str | None:
+    """Return a form's draft as JSON, by the ids of the questions that have something in them."""
+    fields = draft.items() if isinstance(draft, dict) else ()
+    notes = {name.removeprefix("question-"): value for name, value in fields if value}
+    return json.dumps(notes, ensure_ascii=False) if notes else None
 
 
 def _events(records: Records, person: _Person) -> pd.DataFrame:
@@ -108,32 +163,65 @@ def _events(records: Records, person: _Person) -> pd.DataFrame:
     log = pd.DataFrame(records.rows(statement, person.id), columns=columns)
     times = log["time"].to_numpy(float)
     lasted = np.diff(times, append=person.times.get("ranking", times.max(initial=0)))
-    log["seconds"] = np.where(log["kind"] == "away", 0, lasted.clip(0, _LONGEST_SILENCE).round(3))
+    log["seconds"] = np.where(log["kind"] == "away", 0, lasted.clip(0, LONGEST_SILENCE).round(3))
     log["time"] = (times - person.times.get("tutorial", 0)).round(3)
-    log.insert(0, "participant", label(person.id))
+    for place, (name, value) in enumerate(person.columns().items()):
+        log.insert(place, name, value)
     return log.astype({"game": "Int64"})
 
 
-def _trials(design: dict[str, Any], people: list[_Person]) -> pd.DataFrame:
-    plans, scales, rows = design["scenarios"], design["workload"], []
+def _trials(design: dict[str, Any], people: list[_Person]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a row for each scenario that someone was given, and one for each rank in it."""
+    plans = design["scenarios"]
+    trials, ranks = [], []
     for person in people:
         for position, place in enumerate(orders(len(plans))[person.assignment["order"]], 1):
-            plan, answers = plans[place], person.answers
-            if (path := answers.get(f"path-{position}")) is None:
-                break
+            plan = plans[place]
             cell = plan["cells"][person.assignment[f"cell{place}"]]
-            rewards, ranks = np.array(plan["rewards"]), answers[f"ranks-{position}"]
-            load = answers.get(f"workload-{position}", {})
-            shares = [(load[key] - 1) / (scales[key] - 1) for key in load if load[key] is not None]
-            row = {"participant": label(person.id), "excluded": person.is_left_out}
-            row |= {"scenario": plan["name"], "position": position, "objective": cell["objective"]}
-            row["groups"] = len(cell["values"])
-            row |= {key: cell[key] for key in ("complexity", "distortion")}
-            row["feature_rank"] = study.feature_rank_score(rewards[plan["ranked"]], ranks=ranks)
-            row["best_demonstration"] = study.best_demonstration_score(
-                rewards[np.array(plan["route"])], path
-            )
-            row["workload"] = 100 * np.mean(shares) if shares else np.nan
-            row |= load | answers.get(f"subjective-{position}", {})
-            rows.append(row | {"ranks": json.dumps(ranks), "path": json.dumps(path)})
-    return _frame(rows, "participant excluded scenario complexity distortion feature_rank")
+            if (given := person.answers.get(f"ranks-{position}")) is None:
+                break
+            where = person.columns() | {"scenario": plan["name"], "position": position}
+            trials.append(where | _trial(design, plan, cell, person.answers, position))
+            for state, item, rank in zip(plan["ranked"], _ranked_items(plan), given, strict=True):
+                values = {
+                    "reward": plan["rewards"][state],
+                    "shown": cell["values"][cell["labels"][state]],
+                }
+                ranks.append(where | {"item": item} | values | {"rank": rank})
+    return (
+        _frame(trials, "participant excluded finished scenario complexity distortion feature_rank"),
+        _frame(ranks, "participant excluded finished scenario position item reward shown rank"),
+    )
+
+
+def _trial(design: dict, plan: dict, cell: dict, answers: dict, position: int) -> dict[str, Any]:
+    """Return a trial's figures, with NaN for the parts that were never answered."""
+    rewards = np.array(plan["rewards"])
+    ranks = answers[f"ranks-{position}"]
+    path = answers.get(f"path-{position}")
+    load = answers.get(f"workload-{position}", {})
+    scales = design["workload"]
+    shares = [Fraction(load[key] - 1, scales[key] - 1) for key in load if load[key] is not None]
+    route = rewards[np.array(plan["route"])]
+    return {
+        "objective": cell["objective"],
+        "groups": len(cell["values"]),
+        "complexity": cell["complexity"],
+        "distortion": cell["distortion"],
+        "feature_rank": study.feature_rank_score(rewards[plan["ranked"]], ranks=ranks),
+        "best_demonstration": study.best_demonstration_score(route, path) if path else np.nan,
+        "workload": float(100 * sum(shares) / len(shares)) if shares else np.nan,
+        **load,
+        **answers.get(f"subjective-{position}", {}),
+        "ranked_items": json.dumps(_ranked_items(plan)),
+        "ranks": json.dumps(ranks),
+        "path": json.dumps(path) if path else None,
+    }
+
+
+def _ranked_items(plan: dict[str, Any]) -> list[str]:
+    """Name what was ranked, in the order of the ranks: colours as #rrggbb, and squares as shown."""
+    if plan["paints"]:
+        return [plan["paints"][state] for state in plan["ranked"]]
+    places = (divmod(state, len(plan["chart"][0])) for state in plan["ranked"])
+    return [f"{ascii_uppercase[column]}{row + 1}" for row, column in places]
