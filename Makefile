@@ -5,7 +5,7 @@ CYTHON := $(wildcard ibcore_ext/*/*.pyx ibcore_ext/*/*.pxd ibcore_ext/*.pxi ibco
 CHECKED := build/checked
 PUBLIC := $(addprefix ibcore.,ib embo explain mnk agents arena study plot) \
   ibcore_web ibcore_web.study
-NUMBA := $(wildcard ibcore_ext/mnk/*.py)
+NUMBA := $(wildcard ibcore_ext/common/*.py ibcore_ext/mnk/*.py)
 
 # Tests and benchmarks use the papers' data where it is there.
 ifneq ($(wildcard ../shared/data),)
@@ -73,5 +73,5 @@ install: .venv/.cython .venv/.numba
 
 # Numba's cache does not notice a change to a function that a kernel calls in another file.
 .venv/.numba: $(NUMBA) | .venv/.package
-	rm -f ibcore_ext/mnk/__pycache__/*.nb[ic]
+	rm -f ibcore_ext/*/__pycache__/*.nb[ic]
 	touch $@

@@ -28,7 +28,14 @@ if sys.platform == "linux":
     ]
 
 # Reordering sums would undo the compensated arithmetic of `partition`.
-OWN_FLAGS = {"ib": ["-fassociative-math", "-fno-signed-zeros"], "partition": [], "ratings": []}
+# A fused multiply-add in `mnk` would make a seed's games depend on the processor.
+OWN_FLAGS = {
+    "common": [],
+    "ib": ["-fassociative-math", "-fno-signed-zeros"],
+    "mnk": ["-ffp-contract=off"],
+    "partition": [],
+    "ratings": [],
+}
 
 # For `make test-checked`: every index into a memoryview or a C++ vector is checked.
 CHECKED = bool(os.environ.get("IBCORE_BOUNDSCHECK"))

@@ -7,31 +7,7 @@ ctypedef fused real:
     float
     double
 
-cdef extern from *:
-    """
-    #include <stdint.h>
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-    #define IBCORE_CLONES target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")
-    #elif defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-    #define IBCORE_CLONES target_clones("avx2", "default")
-    #endif
-    #ifdef IBCORE_CLONES
-    #define IBCORE_WIDE __attribute__((IBCORE_CLONES, flatten))
-    #else
-    #define IBCORE_WIDE
-    #endif
-    #ifdef __GNUC__
-    #define IBCORE_PREFETCH(address) __builtin_prefetch(address)
-    #else
-    #define IBCORE_PREFETCH(address)
-    #endif
-    """
-    void prefetch "IBCORE_PREFETCH"(const void* address) noexcept nogil
-
-    # A function with one of these return types is compiled for each vector unit, and the loader
-    # picks the one that the CPU has.
-    ctypedef void wide "IBCORE_WIDE void"
-    ctypedef double wide_double "IBCORE_WIDE double"
+include "dispatch.pxi"
 
 cdef extern from "<math.h>":
     const double INFINITY

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
 from ibcore.mnk import Game, Positions
-from ibcore_ext.mnk.planes import planes
+from ibcore_ext.mnk.planes import channels, planes
 
 Weights = Mapping[str, NDArray[np.float32]]
 
@@ -80,7 +80,7 @@ def inputs(architecture: str, positions: Positions) -> NDArray[np.float32]:
 def shapes(architecture: str, game: Game, widths: Sequence[int]) -> dict[str, tuple[int, ...]]:
     """Return each tensor's shape, given the outputs of each layer but the last."""
     is_paper = architecture == "paper"
-    sizes = [2 if is_paper else 2 + 2 * game.k, *widths, 3 * game.squares if is_paper else 3]
+    sizes = [channels(game.geometry, not is_paper), *widths, 3 * game.squares if is_paper else 3]
     result: dict[str, tuple[int, ...]] = {}
     for place, (name, spec) in enumerate(ARCHITECTURES[architecture].items(), 1):
         width = sizes[place] = sizes[place - spec.addend]

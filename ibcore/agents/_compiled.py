@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ibcore._core.runner import Runner, checkpoint
 from ibcore.agents._architecture import Layer, inputs
 from ibcore.mnk import Game, Positions
-from ibcore_ext.mnk.network import GROUP, Network, evaluate
-from ibcore_ext.mnk.simd import LANES
+from ibcore_ext.common.network import GROUP, Network, evaluate
+from ibcore_ext.common.simd import LANES
 
 Size = tuple[int, int]
 _PRODUCTS_PER_CALL = 2**29  # some 15 milliseconds
@@ -19,7 +19,7 @@ _kept = threading.local()
 
 
 class CompiledNetwork:
-    """Layers, packed for `ibcore_ext.mnk.network`."""
+    """Layers, packed for `ibcore_ext.common.network`."""
 
     def __init__(self, architecture: str, game: Game, stack: list[Layer]) -> None:
         rows, weights, pixels, links, products, used = [], [], [0], [], 0, 0

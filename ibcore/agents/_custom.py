@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ibcore._core import checks, seeds
 from ibcore.agents import _rounding
-from ibcore.agents._agent import ScoringAgent
+from ibcore.agents._scoring import ScoringAgent
 from ibcore.agents._weighted import WeightedAgent
 from ibcore.mnk import Game, Positions, PositionsLike, as_positions, require_game
 
@@ -36,6 +36,10 @@ class _CustomAgent(ScoringAgent):
         super().__init__(game, temperature, illegal_moves)
 
     @property
+    def _runs_user_code(self) -> bool:
+        return True
+
+    @property
     def _default_temperature(self) -> float | None:
         """Scores of an unknown scale have only one policy that does not depend on it."""
         return None if self.has_outcomes else 0.0
@@ -43,6 +47,8 @@ class _CustomAgent(ScoringAgent):
     def _format_1_answers(self) -> NDArray[np.float32]:
         """Return its answers on the positions that were part of a fingerprint in that format."""
         game, generator = self.game, seeds.generator(0, "probes")
+        if game.gravity:  # which that format did not have
+            return np.empty(0, np.float32)
         times = generator.permuted(np.tile(np.arange(game.squares), (_PROBES, 1)), axis=1)
         plies = np.arange(_PROBES)[:, None] ** 2 * game.squares // _PROBES**2
         boards = np.where(times < plies, 1 - 2 * ((plies - times) % 2), 0)
@@ -77,6 +83,8 @@ class _CustomAgent(ScoringAgent):
         self._require_repeatable(positions, device)
         result = np.asarray(self._apply(positions, device, threads), np.float32)
         game = positions.game
+        if game.gravity and result.shape[1:] in ((game.columns,), (3, game.columns)):
+            result = result.reshape(len(result), -1, 1, game.columns).repeat(game.rows, axis=2)
         board, each = (game.rows, game.columns), result.shape[1:]
         channels = {
             shape: count
@@ -89,6 +97,7 @@ class _CustomAgent(ScoringAgent):
                 f"the agent gave the shape {result.shape} for {len(positions)} positions: "
                 "it must give each "
                 f"{board} scores or {(3, *board)} outcomes, or those with the squares in one row"
+                + (f", or {game.columns} scores, one a column" if game.gravity else "")
             )
         if count == 3 and not ((result >= 0) & (result <= 1)).all():
             raise ValueError(
@@ -155,7 +164,7 @@ class ModuleAgent(_CustomAgent, WeightedAgent):
     It is given (N, 2, rows, columns) of 0 and 1: the mover's stones, then the opponent's. It
     returns (N, 3, rows, columns) chances of win, loss and draw, and then follows the paper's policy
     by default; or (N, rows, columns) scores, and is then greedy. The squares may also be in one
-    row.
+    row. Under gravity it may give (N, columns), or (N, 3, columns).
     """
 
     architecture = "module"

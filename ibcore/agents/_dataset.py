@@ -16,7 +16,7 @@ from ibcore.agents._loop import Records, play
 from ibcore.mnk import Game, Positions, as_positions, require_game, rollout_values
 
 MAX_SQUARES = 2**28  # positions x squares
-VERSION = 1
+VERSION = 2
 _BLOCK = 512
 _PLAYERS = (RandomAgent(), RolloutAgent(4), RolloutAgent(16), RolloutAgent(48))
 _POSITIONS_A_GAME = 4
@@ -29,7 +29,7 @@ class Dataset(NamedTuple):
     targets: NDArray[np.float32]
 
     def save(self, path: FilePath) -> None:
-        """Write a .npz with `planes`, `targets`, `game` (columns, rows, k) and `version`."""
+        """Write a .npz: `planes`, `targets`, `game` (columns, rows, k), `gravity`, `version`."""
         game, planes = self.positions.game, self.positions.planes
         with atomic_write(path) as file:
             np.savez(
@@ -37,6 +37,7 @@ class Dataset(NamedTuple):
                 planes=planes,
                 targets=self.targets,
                 game=[game.columns, game.rows, game.k],
+                gravity=game.gravity,
                 version=VERSION,
             )
 

@@ -38,7 +38,7 @@ def load(
         require_game(game)
     try:
         arrays, header = read(path)
-        own_game = Game(*header["game"]) if "game" in header else game
+        own_game = _game_in(header) or game
         if own_game is None:
             raise ValueError("a bare state dict does not say its game: give it")
         if game not in (None, own_game):
@@ -73,10 +73,14 @@ def _say_if_unusual(path: FilePath, agent: NetworkAgent) -> None:
 def game_of(path: FilePath) -> Game | None:
     """Return the game that an agent file says it is for; a bare state dict says none."""
     try:
-        sizes = read(path)[1].get("game") if _is_safetensors(path) else None
+        return _game_in(read(path)[1]) if _is_safetensors(path) else None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    return Game(*sizes) if sizes else None
+
+
+def _game_in(header: dict[str, Any]) -> Game | None:
+    """Format version 1 has no gravity."""
+    return Game(*header["game"], gravity=header.get("gravity", False)) if "game" in header else None
 
 
 def pretrained(game: Game) -> NetworkAgent:

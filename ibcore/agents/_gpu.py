@@ -152,6 +152,8 @@ class _Program:
         game, planes = self._game, unpacked(self._boards.flatten(0, 1), self._game)
         if self._lines is not None:
             planes = torch.cat([planes, _open_lines(planes, self._lines, game.k)], dim=1)
+            if game.gravity:
+                planes = torch.cat([planes, _landings(planes[:, 0] + planes[:, 1])], dim=1)
         outcomes = forward(self._stack, planes, _convolve).sigmoid()
         self._results = (
             outcomes,
@@ -196,3 +198,13 @@ def _open_lines(planes: torch.Tensor, lines: torch.Tensor, k: int) -> torch.Tens
     is_open = (stones[:, None] == levels) & (stones.flip(1) == 0)[:, None]
     counts = (is_open.flatten(1, 2).float() @ lines).unflatten(2, planes.shape[2:])
     return counts * (1 - planes.sum(dim=1, keepdim=True))
+
+
+def _landings(occupied: torch.Tensor) -> torch.Tensor:
+    """Return the two channels that `ibcore_ext.mnk.planes` adds under gravity."""
+    _, rows, columns = occupied.shape
+    is_supported = functional.pad(occupied[:, 1:], (0, 0, 0, 1), value=1)
+    last_turns = rows * columns - 1 - torch.arange(rows, device=occupied.device)[:, None]
+    is_movers = (last_turns - occupied.sum(dim=(1, 2), keepdim=True)) % 2 == 0
+    empty = 1 - occupied
+    return torch.stack([empty * is_supported, empty * is_movers], dim=1)

@@ -12,11 +12,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ibcore._core import seeds
 from ibcore._core.runner import uncounted
 from ibcore.agents import _rounding
-from ibcore.agents._agent import Agent, ScoringAgent
+from ibcore.agents._agent import Agent
 from ibcore.agents._builtin import RandomAgent
 from ibcore.agents._loop import play
+from ibcore.agents._scoring import ScoringAgent
+from ibcore.agents._stock import StockAgent
 from ibcore.mnk import Positions
 from ibcore.mnk._turns import turns
 
@@ -43,19 +46,21 @@ class Identity:
     def of(cls, agent: Agent) -> Self:
         """Describe an agent as it is now."""
         if not isinstance(agent, ScoringAgent):
-            return cls(agent.fingerprint)
+            return cls(_fingerprint(agent))
         policy = {"temperature": agent.temperature, "illegal_moves": agent.illegal_moves}
         if not agent._runs_user_code:
-            return cls(agent.fingerprint, policy)
+            return cls(_fingerprint(agent), policy)
         positions = _positions_met(agent)
         answers = _answers(agent, positions)
-        return cls(agent.fingerprint, policy, positions.boards.tobytes(), answers.tobytes())
+        return cls(_fingerprint(agent), policy, positions.boards.tobytes(), answers.tobytes())
 
     def fits(self, agent: Agent) -> bool:
         """Say whether this is that agent: the same fingerprint, and answers within rounding."""
         if not self.answers:
-            return self.fingerprint == agent._format_1_fingerprint()
-        if self.fingerprint != agent.fingerprint:
+            is_stock = agent._compiled_kind() is not None
+            known_as = agent._format_1_fingerprint() if is_stock else _fingerprint(agent)
+            return self.fingerprint == known_as
+        if self.fingerprint != _fingerprint(agent):
             return False
         kept = np.frombuffer(self.answers, "<f4")
         now = self._answers_now(agent)
@@ -84,6 +89,16 @@ class Identity:
         game = agent.game
         boards = np.frombuffer(self.boards, np.int8).reshape(-1, game.rows, game.columns)
         return _answers(agent, game.positions(boards))
+
+
+def _fingerprint(agent: Agent) -> str:
+    """A subclass with a `choose` of its own may have inherited the fingerprint of one of ours."""
+    fingerprint = agent.fingerprint
+    if not isinstance(fingerprint, str):
+        raise TypeError(f"its fingerprint must be a text, as from a @property, not {fingerprint!r}")
+    if isinstance(agent, StockAgent) and agent._has_own_choose:
+        return seeds.digest(fingerprint, type(agent).__qualname__)
+    return fingerprint
 
 
 def _positions_met(agent: ScoringAgent) -> Positions:

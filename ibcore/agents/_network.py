@@ -22,8 +22,6 @@ Backend = Callable[[Positions, int | None], NDArray[np.float32]]
 class NetworkAgent(WeightedAgent):
     """The paper's CNN or our residual network, of any widths, by the names of its `weights`."""
 
-    _runs_user_code = False
-
     def __init__(
         self,
         game: Game,

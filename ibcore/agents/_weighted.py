@@ -10,9 +10,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from ibcore._core.files import FilePath, atomic_write
-from ibcore.agents._agent import ScoringAgent
+from ibcore.agents._scoring import ScoringAgent
 
-FORMAT, VERSION = "ibcore agent", 1
+FORMAT, VERSION = "ibcore agent", 2
 Record = Mapping[str, Any]
 
 
@@ -57,6 +57,7 @@ class WeightedAgent(ScoringAgent):
             "format": FORMAT,
             "version": VERSION,
             "game": [self.game.columns, self.game.rows, self.game.k],
+            "gravity": self.game.gravity,
             "architecture": self.architecture,
             "temperature": self.temperature,
             "illegal_moves": self.illegal_moves,

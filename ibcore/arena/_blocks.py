@@ -16,9 +16,9 @@ from ibcore._core.runner import checkpoint, uncounted
 from ibcore.agents import Agent, AgentError, RandomAgent, play
 from ibcore.arena._evidence import Integers
 from ibcore.arena._openings import Dealer
-from ibcore_ext.mnk import tally
+from ibcore_ext.common import tally
+from ibcore_ext.common.streams import split
 from ibcore_ext.mnk.random_games import MOST_SQUARES, play_random
-from ibcore_ext.mnk.streams import split
 
 # A task's load is its number of games, weighted by their cost.
 _LEAST_LOAD = 256
@@ -79,7 +79,9 @@ class Player:
         self._agents = list(pool.values())
         self._playouts = np.array([agent.playouts for agent in self._agents])
         # Two random players need no game loop, on an empty board that suits the vector kernel.
-        is_plain = not dealer.openings and self._game.squares <= MOST_SQUARES
+        is_plain = (
+            not (dealer.openings or self._game.gravity) and self._game.squares <= MOST_SQUARES
+        )
         self._is_random = np.array([is_plain and type(a) is RandomAgent for a in self._agents])
 
     def tasks(self, blocks: Blocks) -> Iterator[Blocks]:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ibcore._core import checks, seeds
 from ibcore.agents import RandomAgent, play
 from ibcore.mnk import Game, Positions, as_positions
-from ibcore_ext.mnk.streams import split
+from ibcore_ext.common.streams import split
 
-OpeningsLike = str | int | Sequence[Sequence[int]] | None
+OpeningsLike = str | int | Sequence[Sequence[int | str]] | None
 """None for the empty board, "random", a number of random moves, or lists of moves."""
 
 MAX_BOOK = 100_000
@@ -57,11 +57,11 @@ def checked(game: Game, openings: OpeningsLike | Openings) -> Openings:
         )
     for place, moves in enumerate(openings):
         try:
-            if game.position(np.asarray(moves)).finished[0]:
+            if game.position(moves).finished[0]:
                 raise ValueError("it ends the game: leave out its last move")
         except (ValueError, TypeError) as error:
             raise type(error)(f"openings[{place}]: {error}") from None
-    return Openings(book=tuple(tuple(map(int, moves)) for moves in openings))
+    return Openings(book=tuple(tuple(game.squares_of(moves).tolist()) for moves in openings))
 
 
 def describes(game: Game, given: OpeningsLike, openings: Openings) -> bool:

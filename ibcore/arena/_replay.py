@@ -13,7 +13,8 @@ from ibcore.agents import Agent, AgentError, ScoringAgent
 from ibcore.arena import _openings
 from ibcore.arena._blocks import Blocks, Player, pairing_streams
 from ibcore.arena._engine import MAX_GAMES, check_two
-from ibcore.mnk import Game, as_positions
+from ibcore.mnk import Game, Positions, as_positions
+from ibcore.mnk._turns import turns
 
 if TYPE_CHECKING:
     from ibcore.explain import Ladder
@@ -33,7 +34,7 @@ class Replay:
     opening: int
     """How many of the moves were given, not chosen."""
     scores: NDArray[np.float32]
-    """(plies, rows, columns), of occupied squares too; NaN where the mover gave none."""
+    """(plies, rows, columns). NaN is where the mover gave none, or illegal under gravity."""
     agents: tuple[Agent | None, Agent | None] = (None, None)
     """By seat, for explanations that need more than the scores. None is a person, or unscored."""
     source: str = ""
@@ -44,48 +45,60 @@ class Replay:
         cls,
         game: Game,
         players: Mapping[str, Agent | None],
-        moves: Sequence[int],
+        moves: Sequence[int | str],
         *,
         opening: int = 0,
     ) -> Self:
         """Score any game, finished or not. `players` are by seat; None is a person, or unscored."""
         if len(players) != 2:
             raise ValueError(f"players must name two players, not {len(players)}")
-        game.position(moves, illegal_moves="forfeit")
-        opening = checks.integer("opening", opening, 0, len(moves))
-        scores = np.full((len(moves), game.rows, game.columns), np.nan, np.float32)
+        squares = game.squares_of(moves)
+        game.position(squares, illegal_moves="forfeit")
+        opening = checks.integer("opening", opening, 0, len(squares))
+        before = turns(game, squares[None].astype(np.int16)).positions
+        scores = np.full((len(squares), game.rows, game.columns), np.nan, np.float32)
         for seat, (name, agent) in enumerate(players.items()):
-            plies = [ply for ply in range(opening, len(moves)) if ply % 2 == seat]
+            plies = [ply for ply in range(opening, len(squares)) if ply % 2 == seat]
             if plies and isinstance(agent, ScoringAgent):
-                before = [game.position(moves[:ply], illegal_moves="forfeit") for ply in plies]
                 with AgentError.blaming(f"the agent {name!r}"):
-                    scores[plies] = agent.scores(as_positions(before), threads=1)
+                    scores[plies] = agent.scores(before[plies], threads=1)
         scores[scores < _MASKED] = np.nan
+        if game.gravity:
+            scores[~before.legal] = np.nan
         first, second = players
         return cls(
             game=game,
             names=(first, second),
-            moves=tuple(map(int, moves)),
+            moves=tuple(squares.tolist()),
             opening=opening,
             scores=checks.frozen(scores),
             agents=(players[first], players[second]),
         )
 
     @functools.cached_property
+    def positions(self) -> Positions:
+        """The position before each ply, and then the last."""
+        before = turns(self.game, np.array([self.moves], np.int16)).positions
+        return as_positions([before, self.game.position(self.moves, illegal_moves="forfeit")])
+
+    @functools.cached_property
     def boards(self) -> NDArray[np.int8]:
         """(plies + 1, rows, columns): the seat that holds each square before each ply, or -1."""
-        boards = np.full((len(self.moves) + 1, self.game.squares), EMPTY, np.int8)
-        for ply, square in enumerate(self.moves):
-            if boards[ply, square] == EMPTY:
-                boards[ply + 1 :, square] = ply % 2
-        return checks.frozen(boards.reshape(-1, self.game.rows, self.game.columns))
+        stones = self.positions.boards
+        movers = self.positions.ply[:, None, None] % 2
+        seats = np.where(stones == 1, movers, 1 - movers)
+        return checks.frozen(np.where(stones == 0, EMPTY, seats).astype(np.int8))
+
+    @property
+    def lost_turns(self) -> list[int]:
+        """The plies whose move was illegal, and so put no stone down."""
+        stones = np.count_nonzero(self.boards != EMPTY, axis=(1, 2))
+        return np.flatnonzero(np.diff(stones) == 0).tolist()
 
     @property
     def line(self) -> list[int]:
         """The squares of the winning lines, if there are any."""
-        lines = self.game.geometry.lines
-        is_won = (self.boards[-1].ravel()[lines] == (len(self.moves) - 1) % 2).all(axis=1)
-        return sorted(set(lines[is_won].ravel().tolist()))
+        return np.flatnonzero(self.positions[-1].winning_line).tolist()
 
     @property
     def winner(self) -> str | None:
@@ -95,7 +108,7 @@ class Replay:
     @property
     def finished(self) -> bool:
         """Whether the game is won or drawn."""
-        return bool(self.line) or len(self.moves) == self.game.squares
+        return bool(self.positions[-1].finished[0])
 
     def score_range_of(self, name: str) -> tuple[float, float]:
         """Return the axis for a player's scores: from its lowest to its highest legal move."""
@@ -117,7 +130,7 @@ class Replay:
         from ibcore import explain
 
         scores = self.scores[checks.integer("ply", ply, 0, len(self.moves) - 1)].ravel()
-        squares = np.flatnonzero((self.boards[ply].ravel() == EMPTY) & np.isfinite(scores))
+        squares = np.flatnonzero(self.positions[ply].legal.ravel() & np.isfinite(scores))
         if not len(squares):
             raise ValueError(f"ply {ply} has no scores: choose one of decisions(name)")
         return squares, explain.abstractions(scores[squares], max_groups=max_groups, threads=1)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from ibcore.arena._openings import Openings
 from ibcore.io.sqlite import Format
 from ibcore.mnk import Game
-from ibcore_ext.mnk import rules, tally
+from ibcore_ext.common import tally
+from ibcore_ext.mnk import rules
 
 FORMAT = Format(
     "tournament store",
@@ -64,7 +65,7 @@ class Tournament(NamedTuple):
             starts = Openings(plies=given)
         else:
             starts = Openings(book=tuple(map(tuple, given)))
-        return cls(Game(*map(int, game.split(","))), starts, int(seed), device)
+        return cls(Game.parse(game), starts, int(seed), device)
 
 
 class Entrant(NamedTuple):

@@ -8,21 +8,21 @@ import functools
 import math
 from collections import defaultdict
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core.runner import uncounted
-from ibcore.agents import Agent, AgentError, Identity, ScoringAgent, _rounding
+from ibcore.agents import Agent, AgentError, Identity, ScoringAgent, _rounding, play
 from ibcore.arena._blocks import pairing_streams
 from ibcore.arena._ledger import Ledger, Pairing
 from ibcore.arena._openings import Dealer
 from ibcore.arena._schema import Entrant
 from ibcore.mnk import Positions
 from ibcore.mnk._turns import turns
-from ibcore_ext.mnk.policy import PAPER_TEMPERATURE
-from ibcore_ext.mnk.streams import split
+from ibcore_ext.common.streams import split
+from ibcore_ext.mnk.games import PAPER_TEMPERATURE
 
 _GAMES = 256
 _BLOCKS = 16
@@ -60,10 +60,13 @@ class SpotCheck:
                 return True
         with uncounted(), blaming(entrant.name):
             device = self._ledger.tournament.device
-            chosen = agent.choose(stored.positions, stored.streams, device=device)
+            seats = np.zeros((len(stored.streams), 2), np.int32)
+            records = play(stored.positions, [agent], seats, stored.streams, turns=1, device=device)
+            chosen = records.moves[np.arange(len(seats)), stored.positions.ply]
             if (chosen == stored.squares).all():
                 return True
-            return isinstance(agent, ScoringAgent) and _is_rounding(agent, identity, stored, chosen)
+            is_by_scores = isinstance(agent, ScoringAgent) and not agent._has_own_choose
+            return is_by_scores and _is_rounding(agent, identity, stored, chosen)
 
     @functools.cached_property
     def _blocks(self) -> dict[int, list[tuple[Pairing, int]]]:
@@ -112,14 +115,12 @@ class SpotCheck:
         return _Decisions(own.positions, split(streams, numbers)[own.games], own.squares)
 
 
-def _is_rounding(
-    agent: ScoringAgent, identity: Identity, stored: _Decisions, chosen: NDArray
-) -> bool:
+def _is_rounding(agent: Any, identity: Identity, stored: _Decisions, chosen: NDArray) -> bool:
     """Say whether rounding explains every choice that differs from the stored one."""
     scores = agent.scores(stored.positions, threads=1).reshape(len(chosen), -1)
     size = _rounding.usual_size(scores)
     if agent.illegal_moves == "forfeit":
-        scores = np.where(stored.positions.boards.reshape(scores.shape), -1, scores)
+        scores = np.where(stored.positions.legal.reshape(scores.shape), scores, -1)
     differing = np.flatnonzero(chosen != stored.squares)
     then = scores[differing, stored.squares[differing]]
     now = scores[differing, chosen[differing]]

@@ -8,7 +8,7 @@ from ibcore.arena import _evidence
 from ibcore.arena._blocks import Played
 from ibcore.arena._evidence import Integers
 from ibcore.arena._openings import Dealer
-from ibcore_ext.mnk import tally
+from ibcore_ext.common import tally
 
 _SEATS, _OUTCOMES = 2, 3
 _WATCHED_GAMES = 1024  # of a pairing, its first

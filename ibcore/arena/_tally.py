@@ -12,7 +12,7 @@ from ibcore.arena._evidence import COUPLE_SCORES, Dependence, Evidence, Integers
 from ibcore.arena._openings import Dealer
 from ibcore.arena._result import Result
 from ibcore.arena._start_counts import BookCounts, RepeatCounts
-from ibcore_ext.mnk import tally
+from ibcore_ext.common import tally
 
 _SEAT_0_POINTS = np.array([1, 0, 0.5])  # of each outcome
 _HALF_POINTS = (2 * (_SEAT_0_POINTS[:, None] + 1 - _SEAT_0_POINTS)).astype(int)

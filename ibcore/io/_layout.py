@@ -14,6 +14,7 @@ _NEARLY_AS_MANY = 2 / 3  # rows of one width, for an earlier separator to win ov
 _SAMPLE_BYTES = 2**18
 _FEWEST_LINES = 20
 _MOST_LINES = 2000
+_LONGEST_MOVE = 3  # characters, as in S19
 _COMMENT = re.compile(r"(#+|%+|//|\*+)\s|sep=|```|(notes?|sources?)\s?:", re.I)
 
 
@@ -160,6 +161,8 @@ def _first_row(
     for place, row in enumerate(rows):
         if row.is_comment(separator):
             continue
+        if is_ragged and all(len(word) <= _LONGEST_MOVE for word in " ".join(row.filled).split()):
+            return place
         if not row.is_prose and (is_ragged or not any(map(is_word, row.filled))):
             return place
         below = rows[place + 1 : place + 2]

@@ -3,8 +3,10 @@
 import functools
 import math
 import operator
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -12,30 +14,85 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
 from ibcore_ext.mnk import rules
+from ibcore_ext.mnk.geometry import Geometry, geometry, words
 
 MAX_SIDE = 19
 ILLEGAL_MOVES = ("exclude", "forfeit")
 
-_geometry = functools.lru_cache(maxsize=64)(rules.geometry)
+_NAMED_GAMES = {"connect-four": "7,6,4,gravity"}
+_SQUARE_NAME = re.compile(r"([A-Z])([0-9]{0,2})")
+_geometry = functools.lru_cache(maxsize=64)(geometry)
 
 
 @dataclass(frozen=True)
 class Game:
     """Two players take turns to place stones; `k` or more in a row, column or diagonal wins.
 
-    Squares are numbered `row * columns + column`. After `columns * rows` turns the game is drawn.
+    Squares are numbered `row * columns + column`, and named from "A1" at the top left. After
+    `columns * rows` turns the game is drawn. With `gravity`, stones fall towards the last row, so
+    only the lowest empty square of each column is legal: `Game(7, 6, 4, gravity=True)` is Connect
+    Four.
     """
 
     columns: int
     rows: int
     k: int
+    gravity: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("columns", "rows", "k"):
             object.__setattr__(self, name, checks.integer(name, getattr(self, name), 1, MAX_SIDE))
+        if not isinstance(self.gravity, bool):
+            raise TypeError(f"gravity must be True or False, not {self.gravity!r}")
 
     def __str__(self) -> str:
-        return f"{self.columns},{self.rows},{self.k}"
+        sizes = f"{self.columns},{self.rows},{self.k}"
+        return f"{sizes},gravity" if self.gravity else sizes
+
+    @classmethod
+    def parse(cls, text: str) -> "Game":
+        """Return the game that is written as "9,4,4", "7,6,4,gravity" or "connect-four"."""
+        parts = _NAMED_GAMES.get(text.lower(), text.lower()).replace(",", " ").split()
+        sizes, rest = parts[:3], parts[3:]
+        if len(sizes) < 3 or not all(map(str.isdecimal, sizes)) or rest not in ([], ["gravity"]):
+            raise ValueError(
+                "a game must be columns,rows,k such as 9,4,4, or that and ,gravity, "
+                f'or connect-four, not "{text}"'
+            )
+        return cls(*map(int, sizes), gravity=bool(rest))
+
+    def square_name(self, square: int) -> str:
+        """Return a square's column letter and its row, counted from 1 at the top: 0 is "A1"."""
+        row, column = divmod(checks.integer("square", square, 0, self.squares - 1), self.columns)
+        return f"{ascii_uppercase[column]}{row + 1}"
+
+    def squares_of(self, moves: Any) -> NDArray[np.int64]:
+        """Return the numbers of the moves of one game, which may be given by their names.
+
+        Under gravity a column's letter alone means the square that a stone would fall to.
+        """
+        if isinstance(moves, str):
+            moves = moves.replace(",", " ").split()
+        if np.asarray(moves).dtype.kind not in "UO" or np.ndim(moves) != 1:
+            return _checked_squares("moves", moves, self)
+        squares: list[int] = []
+        for move in moves:
+            squares.append(self._square_called(move, squares) if isinstance(move, str) else move)
+        return _checked_squares("moves", squares, self)
+
+    def _square_called(self, name: str, earlier: Sequence[int]) -> int:
+        if name.isdecimal():
+            return int(name)
+        match = _SQUARE_NAME.fullmatch(name.upper())
+        column = ascii_uppercase.index(match[1]) if match else self.columns
+        if match and column < self.columns:
+            if self.gravity and not match[2]:
+                empty = set(range(column, self.squares, self.columns)).difference(earlier)
+                return max(empty, default=column)
+            if 1 <= int(match[2] or 0) <= self.rows:
+                return (int(match[2]) - 1) * self.columns + column
+        last = self.square_name(self.squares - 1)
+        raise ValueError(f"{name!r} is not a square of {self}, whose names run from A1 to {last}")
 
     @property
     def squares(self) -> int:
@@ -43,27 +100,35 @@ class Game:
         return self.columns * self.rows
 
     @property
-    def geometry(self) -> rules.Geometry:
+    def geometry(self) -> Geometry:
         """The winning lines, as the kernels take them."""
-        return _geometry(self.columns, self.rows, self.k)
+        return _geometry(self.columns, self.rows, self.k, self.gravity)
 
     def position(self, moves: ArrayLike = (), *, illegal_moves: str = "exclude") -> "Positions":
-        """Return the position after `moves`, as a batch of one.
+        """Return the position after `moves` (numbers, or names like "D2") as a batch of one.
 
-        A move to an occupied square is an error, or with `illegal_moves="forfeit"` a lost turn.
+        An illegal move is an error, or with `illegal_moves="forfeit"` a lost turn.
         """
         forfeit = checks.one_of("illegal_moves", illegal_moves, ILLEGAL_MOVES) == "forfeit"
-        squares = _checked_squares("moves", moves, self)
-        if not forfeit and len(set(squares.tolist())) < len(squares):
-            raise ValueError(
-                f"moves names square {np.bincount(squares).argmax()} more than once: "
-                'remove the repeat, or pass illegal_moves="forfeit" if it lost the turn'
-            )
-        stones = np.zeros((1, 2, rules.words(self.squares)), np.uint64)
+        squares = self.squares_of(moves)
+        stones = np.zeros((1, 2, words(self.squares)), np.uint64)
         length = min(rules.play_all(self.geometry, stones, squares[None]), self.squares)
+        if not forfeit and _count_stones(stones)[0] < len(squares):
+            self._refuse_the_first_illegal(squares)
         if length < len(squares):
             raise ValueError(f"moves goes on after the game ends: keep the first {length} moves")
         return Positions(self, stones, np.array([length], np.int16))
+
+    def _refuse_the_first_illegal(self, squares: NDArray[np.int64]) -> None:
+        stones = np.zeros((1, 2, words(self.squares)), np.uint64)
+        for ply, square in enumerate(squares.tolist()):
+            position = Positions(self, stones.copy(), np.array([ply], np.int16))
+            if not rules.legal(self.geometry, stones)[0, square]:
+                raise ValueError(
+                    f"moves[{ply}] is illegal: {position.why_illegal(square)}. Remove it, or pass "
+                    'illegal_moves="forfeit" if it lost the turn'
+                )
+            rules.play_all(self.geometry, stones, np.array([[square]], np.int64))
 
     def positions(self, boards: ArrayLike) -> "Positions":
         """Return a batch from (N, rows, columns) boards: +1 the mover, -1 the opponent."""
@@ -74,12 +139,20 @@ class Game:
                 f"(N, {self.rows}, {self.columns}): rows come before columns"
             )
         array = array.reshape(-1, self.squares)
-        planes = np.zeros((len(array), 2, 64 * rules.words(self.squares)), bool)
+        planes = np.zeros((len(array), 2, 64 * words(self.squares)), bool)
         planes[:, 0, : self.squares], planes[:, 1, : self.squares] = array == 1, array == -1
         if array.dtype.kind not in "iuf" or np.count_nonzero(planes) != np.count_nonzero(array):
             raise ValueError("boards must hold only +1 (the mover), -1 (the opponent) and 0")
-        words = np.packbits(planes, bitorder="little").view("<u8")
-        stones = words.reshape(len(array), 2, rules.words(self.squares))
+        if self.gravity:
+            is_filled = array.reshape(-1, self.rows, self.columns) != 0
+            if (is_floating := is_filled[:, :-1] & ~is_filled[:, 1:]).any():
+                board, row, column = np.argwhere(is_floating)[0]
+                raise ValueError(
+                    f"boards[{board}] has a floating stone on "
+                    f"{self.square_name(row * self.columns + column)}: stones fall to the last row"
+                )
+        packed = np.packbits(planes, bitorder="little").view("<u8")
+        stones = packed.reshape(len(array), 2, words(self.squares))
         return Positions(self, stones, _count_stones(stones))
 
 
@@ -132,8 +205,38 @@ class Positions:
 
     @property
     def winner(self) -> NDArray[np.int8]:
-        """(N,): +1 where the mover has a line, -1 where the opponent has, else 0."""
+        """(N,): +1 where the mover has a line, -1 where the opponent has, else 0.
+
+        It is not a seat. After a winning move the loser is to move, so it is then -1.
+        """
         return rules.winners(self.game.geometry, self.stones)
+
+    @property
+    def legal(self) -> NDArray[np.bool_]:
+        """(N, rows, columns): the squares that the mover may take. A finished game has none."""
+        legal = rules.legal(self.game.geometry, self.stones)
+        legal[self.finished] = False
+        return legal.reshape(len(self), self.game.rows, self.game.columns)
+
+    @property
+    def winning_line(self) -> NDArray[np.bool_]:
+        """(N, rows, columns): the squares of every complete line."""
+        lines = self.game.geometry.lines
+        squares = np.zeros((len(self), self.game.squares), bool)
+        for index in np.flatnonzero(self.winner):
+            is_complete = self[index].planes.reshape(2, -1)[:, lines].all(axis=2).any(axis=0)
+            squares[index, lines[is_complete]] = True
+        return squares.reshape(len(self), self.game.rows, self.game.columns)
+
+    def why_illegal(self, square: int) -> str:
+        """Say why the first position's mover may not take a square that is not `legal`."""
+        game, board = self.game, self.boards[0]
+        name = game.square_name(square)
+        if game.gravity and board[:, square % game.columns].all():
+            return f"column {name[0]} is full"
+        if board.flat[square]:
+            return f"square {square} ({name}) is occupied, and cannot be played more than once"
+        return f"a stone on square {square} ({name}) would float, with nothing under it"
 
     @property
     def finished(self) -> NDArray[np.bool_]:
@@ -149,8 +252,10 @@ class Positions:
             )
 
     def play(self, squares: ArrayLike) -> "Positions":
-        """Return the positions after one move each, or a row of moves each, to empty squares."""
+        """Return the positions after one move each, or a row of moves each, to legal squares."""
         given = np.atleast_1d(squares)
+        if given.dtype.kind == "U":
+            given = np.vectorize(self._square_named, [int])(given)
         flat = _checked_squares("squares", given.ravel() if given.ndim == 2 else given, self.game)
         if len(given) != len(self):
             raise ValueError(f"squares has {len(given)} moves: give one for each of {len(self)}")
@@ -159,10 +264,18 @@ class Positions:
         played = rules.play_all(self.game.geometry, stones, flat.reshape(len(self), turns))
         placed = _count_stones(stones) - _count_stones(self.stones)
         if (passed := placed < turns).any():
-            raise ValueError(f"squares[{passed.argmax()}] is occupied: choose an empty square")
+            index = int(passed.argmax())
+            row = flat.reshape(len(self), turns)[index].tolist()
+            cause = self[index].why_illegal(row[0]) if turns == 1 else "one is occupied, or floats"
+            raise ValueError(f"squares[{index}] is illegal: {cause}")
         if played < turns or (self.ply + turns > self.game.squares).any():
             raise ValueError("squares goes on after a game ends: give fewer moves")
         return Positions(self.game, stones, self.ply + turns)
+
+    def _square_named(self, name: str) -> int:
+        if name.isalpha():
+            raise ValueError(f"give the whole name of a square, such as {name.upper()}1")
+        return int(self.game.squares_of([name])[0])
 
 
 PositionsLike = Positions | Sequence[Positions] | ArrayLike
@@ -206,13 +319,15 @@ def _concatenate(batches: Sequence[Positions]) -> Positions:
         raise ValueError("positions come from different games: make one call for each game")
     stones = np.frombuffer(b"".join(map(operator.attrgetter("stones"), batches)), np.uint64)
     ply = np.frombuffer(b"".join(map(operator.attrgetter("ply"), batches)), np.int16)
-    return Positions(game, stones.reshape(len(ply), 2, rules.words(game.squares)), ply)
+    return Positions(game, stones.reshape(len(ply), 2, words(game.squares)), ply)
 
 
 def _checked_squares(name: str, values: ArrayLike, game: Game) -> NDArray[np.int64]:
     squares = np.asarray(values)
     if squares.ndim != 1 or (squares.size and squares.dtype.kind not in "iu"):
-        raise TypeError(f"{name} must be a list of square numbers, row * columns + column")
+        raise TypeError(
+            f"{name} must be a list of square numbers, row * columns + column, or names"
+        )
     if (outside := (squares < 0) | (squares >= game.squares)).any():
         raise ValueError(
             f"{name} names square {squares[outside][0]}, but the squares of {game} are "

@@ -10,9 +10,10 @@ from ibcore._core import checks, seeds
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner, checkpoint
 from ibcore.mnk._game import Game, Positions, PositionsLike, as_positions
-from ibcore_ext.mnk.rollouts import MOST_ROLLOUTS, count_outcomes
-from ibcore_ext.mnk.simd import LANES
-from ibcore_ext.mnk.streams import position_streams
+from ibcore_ext.common.simd import LANES
+from ibcore_ext.common.streams import content_streams
+from ibcore_ext.mnk import falling
+from ibcore_ext.mnk import rollouts as free_placement
 
 MAX_ROLLOUTS = 10**9
 _PLAYOUTS_PER_TASK = 2**21  # a few milliseconds
@@ -36,15 +37,18 @@ def rollout_values(
 ) -> NDArray[np.float32]:
     """Return the mover's win, loss and draw shares of uniformly random play after each move.
 
-    The result is (positions, 3, rows, columns); an occupied square is (0, 1, 0). Each square gets
-    `rollouts` independent playouts. The squares of one position share their random numbers, so the
-    differences between them are less noisy than the shares. An array of boards needs `game`.
+    The result is (positions, 3, rows, columns); an illegal square is (0, 1, 0). Each square gets
+    `rollouts` independent playouts. Without gravity, the squares of one position share their random
+    numbers, so the differences between them are less noisy than the shares. An array of boards
+    needs `game`.
     """
     batch = as_positions(positions, game)
     rollouts = checks.integer("rollouts", rollouts, 1, MAX_ROLLOUTS)
     batch.require_unfinished()
     game = batch.game
-    streams = position_streams(seeds.stream(seed, "rollouts"), batch.stones)
+    streams = content_streams(
+        seeds.stream(seed, "rollouts"), batch.stones.reshape(len(batch), 2 * batch.stones.shape[2])
+    )
     values = np.empty((len(batch), 3, game.squares), np.float32)
     done, played, counts = 0, 0, np.empty(0, np.int32)
     with Runner(
@@ -60,9 +64,17 @@ def rollout_values(
     return values.reshape(len(batch), 3, game.rows, game.columns)
 
 
+def count_outcomes(
+    batch: Positions, streams: NDArray[np.uint64], start: int, stop: int
+) -> NDArray[np.int32]:
+    """Return (positions, 3, squares) wins, losses and draws of rollouts `start` to `stop`."""
+    kernel = falling if batch.game.gravity else free_placement
+    return kernel.count_outcomes(batch.game.geometry, batch.stones, batch.ply, streams, start, stop)
+
+
 def _tasks(batch: Positions, streams: NDArray[np.uint64], rollouts: int) -> Iterator[_Task]:
     """Cut the work into many positions with all their rollouts, or one with some of them."""
-    span = min(_PLAYOUTS_PER_TASK // batch.game.squares, MOST_ROLLOUTS)
+    span = min(_PLAYOUTS_PER_TASK // batch.game.squares, free_placement.MOST_ROLLOUTS)
     size = max(1, span // max(rollouts, LANES))
     for first in range(0, len(batch), size):
         rows = slice(first, first + size)
@@ -72,6 +84,6 @@ def _tasks(batch: Positions, streams: NDArray[np.uint64], rollouts: int) -> Iter
 
 def _count(task: _Task) -> tuple[NDArray[np.int32], int]:
     batch, streams, start, stop = task
-    counts = count_outcomes(batch.game.geometry, batch.stones, batch.ply, streams, start, stop)
+    counts = count_outcomes(batch, streams, start, stop)
     checkpoint(len(batch) * (stop - start))
     return counts, stop - start

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ibcore.mnk._game import Game, Positions
 from ibcore_ext.mnk import rules
+from ibcore_ext.mnk.geometry import words
 
 
 class Turns(NamedTuple):
@@ -24,9 +25,9 @@ class Turns(NamedTuple):
 def turns(game: Game, moves: NDArray[np.int16]) -> Turns:
     """Return every turn of games from the empty board, as the game loop records them.
 
-    A row of `moves` has a game's squares, and then -1. A move to an occupied square is a lost turn.
+    A row of `moves` has a game's squares, and then -1. An illegal move is a lost turn.
     """
-    stones = np.zeros((len(moves), 2, rules.words(game.squares)), np.uint64)
+    stones = np.zeros((len(moves), 2, words(game.squares)), np.uint64)
     plies, games = np.nonzero(moves.T >= 0)
     squares = moves[games, plies].astype(np.int64)
     before = np.empty((len(games), *stones.shape[1:]), np.uint64)

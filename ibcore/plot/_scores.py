@@ -173,7 +173,7 @@ def _board_axes(replay: Replay, ax: Axes | None, title: str) -> tuple[Figure, Ax
     columns, rows = replay.game.columns, replay.game.rows
     figure, ax = _style.axes(ax, max(0.8 * columns + 1.5, 6), max(0.8 * rows + 1.2, 3.5))
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), aspect="equal")
-    ax.set(xticks=range(columns), yticks=range(rows))
+    _style.name_squares(ax, replay.game)
     ax.set_xticks(np.arange(columns) + 0.5, minor=True)
     ax.set_yticks(np.arange(rows) + 0.5, minor=True)
     ax.grid(which="minor", color="#aaaaaa")

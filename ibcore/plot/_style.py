@@ -11,6 +11,7 @@ from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
 
 from ibcore._core.files import FilePath, atomic_write
+from ibcore.mnk import Game
 
 # From Okabe and Ito's palette.
 BLUE = "#0072B2"
@@ -29,6 +30,13 @@ def axes(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
     if ax is None:
         return pyplot.subplots(figsize=(width, height), layout="constrained")
     return cast(Figure, ax.figure), ax
+
+
+def name_squares(ax: Axes, game: Game) -> None:
+    """Label a board's axes so that its squares have their names."""
+    letters = [game.square_name(column)[0] for column in range(game.columns)]
+    ax.set_xticks(range(game.columns), letters)
+    ax.set_yticks(range(game.rows), map(str, range(1, game.rows + 1)))
 
 
 def ink_on(colour: ArrayLike) -> str:

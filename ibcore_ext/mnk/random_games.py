@@ -10,9 +10,9 @@ import numpy as np
 from numpy import int8, int16, uint64
 from numpy.typing import NDArray
 
-from ibcore_ext.mnk.jit import kernel, primitive
-from ibcore_ext.mnk.rules import Geometry
-from ibcore_ext.mnk.simd import (
+from ibcore_ext.common.jit import kernel, primitive
+from ibcore_ext.common.lane_streams import draw
+from ibcore_ext.common.simd import (
     BYTE_LANES,
     LANES,
     add,
@@ -27,7 +27,7 @@ from ibcore_ext.mnk.simd import (
     store,
     subtract,
 )
-from ibcore_ext.mnk.streams import draw
+from ibcore_ext.mnk.geometry import Geometry
 
 Bytes = NDArray[np.int8]
 Words = NDArray[np.int16]

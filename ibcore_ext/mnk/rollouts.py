@@ -19,9 +19,9 @@ import numpy as np
 from numpy import int16, uint64
 from numpy.typing import NDArray
 
-from ibcore_ext.mnk.jit import kernel, primitive
-from ibcore_ext.mnk.rules import MOVER, OPPONENT, Geometry, Stones, has
-from ibcore_ext.mnk.simd import (
+from ibcore_ext.common.jit import kernel, primitive
+from ibcore_ext.common.lane_streams import Streams, below, draw
+from ibcore_ext.common.simd import (
     LANES,
     bits_and,
     less,
@@ -32,7 +32,7 @@ from ibcore_ext.mnk.simd import (
     store,
     subtract,
 )
-from ibcore_ext.mnk.streams import Streams, below, draw
+from ibcore_ext.mnk.geometry import MOVER, OPPONENT, Geometry, Stones
 
 Vectors = NDArray[np.int16]
 NEVER = 0x7FFF
@@ -44,11 +44,17 @@ FIELDS = 8
 
 
 @primitive
+def _has(stones: Stones, index: int, side: int, square: int) -> int:
+    word = stones[index, side, uint64(square) >> uint64(6)]
+    return np.int64((word >> (uint64(square) & uint64(63))) & uint64(1))
+
+
+@primitive
 def _lay_out(stones: Stones, index: int, times: Vectors, empty: NDArray[np.uint16]) -> int:
     """Give stones their times, clear the counts, list the empty squares and return their number."""
     count = 0
     for square in range(len(times) // FIELDS):
-        mine, theirs = has(stones, index, MOVER, square), has(stones, index, OPPONENT, square)
+        mine, theirs = _has(stones, index, MOVER, square), _has(stones, index, OPPONENT, square)
         mover, opponent = splat(int16(NEVER * theirs)), splat(int16(NEVER * mine))
         at = FIELDS * square
         store(times, at + MOVER_CLOSED, mover)

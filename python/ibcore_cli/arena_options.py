@@ -65,7 +65,7 @@ def playing(
         yield others | {"openings": starts, "store": store, "executor": executor, "progress": shown}
 
 
-def parse_openings(text: str, labels: str, sheet: str | None) -> str | int | list[list[int]]:
+def parse_openings(text: str, labels: str, sheet: str | None) -> str | int | list[list[int | str]]:
     """Parse `--openings`, with the options that say how to read its file."""
     from ibcore import io
 

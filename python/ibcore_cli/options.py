@@ -16,12 +16,17 @@ if TYPE_CHECKING:
 
 Number = TypeVar("Number", int, float)
 
-Board = Annotated[str, typer.Option("--game", help="Columns, rows and k.", metavar="M,N,K")]
+Board = Annotated[
+    str,
+    typer.Option(
+        "--game", help="Columns, rows and k; add ,gravity, or give connect-four.", metavar="M,N,K"
+    ),
+]
 AgentBoard = Annotated[
     str | None,
     typer.Option(
         "--game",
-        help="Columns, rows and k.",
+        help="Columns, rows and k; add ,gravity, or give connect-four.",
         metavar="M,N,K",
         show_default="the agents' own, or 9,4,4",
     ),
@@ -91,10 +96,7 @@ def parse_game(text: str) -> "Game":
     """Parse `--game`."""
     from ibcore.mnk import Game
 
-    sizes = numbers("--game", text, int)
-    if len(sizes) != 3:
-        raise ValueError(f'--game must be columns,rows,k such as {PAPER_GAME}, not "{text}"')
-    return Game(*sizes)
+    return Game.parse(text)
 
 
 def check_outputs(inputs: Iterable[Path], figure: Path | None, *others: Path | None) -> None:

@@ -18,7 +18,7 @@ _BEST_SHOWN = 3
 def rollouts(
     game: options.Board = options.PAPER_GAME,
     moves: Annotated[
-        str, typer.Option(help="The squares played so far, each row * columns + column.")
+        str, typer.Option(help="The squares played so far, by name (D2) or by number.")
     ] = "",
     rollouts: Annotated[int, typer.Option(help="Random games after each move.")] = 10_000,
     seed: options.Seed = 0,
@@ -30,8 +30,9 @@ def rollouts(
     from ibcore import mnk
 
     options.check_outputs([], figure)
-    played = options.numbers("--moves", moves, int)
-    position = options.parse_game(game).position(played)
+    board = options.parse_game(game)
+    played = board.squares_of(moves)
+    position = board.position(played)
     values = mnk.rollout_values(
         position, rollouts=rollouts, seed=seed, threads=threads, progress=terminal.show_progress()
     )[0]
@@ -48,23 +49,28 @@ def rollouts(
 def show(position: "Positions", values: "NDArray", rollouts: int) -> None:
     """Print the board with each move's value, then the best moves."""
     game, board, scores = position.game, position.boards[0].ravel(), (values[0] - values[1]).ravel()
+    legal = position.legal.ravel()
     order = (-scores).argsort(kind="stable")
-    best = order[board[order] == 0][:_BEST_SHOWN]
+    best = order[legal[order]][:_BEST_SHOWN]
     cells = [
         Text(
-            ".XO"[stone] if stone else f"{score:+.2f}", "bold reverse" if square == best[0] else ""
+            f"{score:+.2f}" if legal[square] else ".XO"[stone],
+            "bold reverse" if square == best[0] else "",
         )
         for square, (stone, score) in enumerate(zip(board, scores, strict=True))
     ]
     print(f"{game}, X to move: win share minus loss share over {rollouts:,} random games a square.")
     terminal.print_table(
-        [("row", map(str, range(game.rows)))]
-        + [(str(column), cells[column :: game.columns]) for column in range(game.columns)]
+        [("", map(str, range(1, game.rows + 1)))]
+        + [
+            (game.square_name(column)[0], cells[column :: game.columns])
+            for column in range(game.columns)
+        ]
     )
     for square in best:
         row, column = divmod(square, game.columns)
         win, loss, draw = values[:, row, column]
         print(
-            f"Square {square} (row {row}, column {column}) "
+            f"{game.square_name(square)} (square {square}) "
             f"wins {win:.1%}, loses {loss:.1%}, draws {draw:.1%}."
         )

@@ -23,9 +23,12 @@ def occlusion(agent: agents.ScoringAgent, position: mnk.Positions) -> tuple[NDAr
         raise TypeError(f"occlusion needs an agent that gives scores, not {agent!r}")
     board = position.boards[0]
     scores = agent.scores(position, threads=1)[0]
-    row, column = divmod(int(np.where(board == 0, scores, -np.inf).argmax()), board.shape[1])
+    row, column = divmod(int(np.where(position.legal[0], scores, -np.inf).argmax()), board.shape[1])
     saliency = np.full(board.shape, np.nan)
-    rows, columns = np.nonzero(board)
+    is_removable = board != 0
+    if position.game.gravity:  # taking a stone from under another would leave that floating
+        is_removable[1:] &= board[:-1] == 0
+    rows, columns = np.nonzero(is_removable)
     if len(rows):
         occluded = np.tile(board, (len(rows), 1, 1))
         occluded[np.arange(len(rows)), rows, columns] = 0

@@ -140,6 +140,9 @@ def record_of(
         "opening": replay.opening,
         "finished": replay.finished,
         "line": replay.line,
+        "lost": replay.lost_turns,
+        "legal": np.flatnonzero(replay.positions[-1].legal).tolist(),
+        "gravity": replay.game.gravity,
         "players": players,
     }
 
@@ -147,7 +150,7 @@ def record_of(
 def _maps(replay: Replay, ply: int, explainers: Mapping[str, Explainer]) -> dict[str, Any]:
     agent = replay.agents[ply % 2]
     assert agent is not None
-    position = replay.game.position(replay.moves[:ply], illegal_moves="forfeit")
+    position = replay.positions[ply]
     maps = {}
     for name, explainer in explainers.items():
         values, caption = own_explanations.explained(name, explainer, agent, position)

@@ -40,7 +40,7 @@ def test_version(run):
 
 def test_rollouts(run):
     arguments = "rollouts", "--game", "3,3,3", "--moves", "0,3,1,4"
-    assert "Square 2 (row 0, column 2) wins 100.0%" in run(*arguments).out
+    assert "C1 (square 2) wins 100.0%" in run(*arguments).out
     assert json.loads(run(*arguments, "--json").out)["win"][0] == [0, 0, 1]
 
 
@@ -65,7 +65,7 @@ def test_the_papers_agents_rank_in_the_papers_order(run, paper_files):
         ("ib table.png --figure table.png", "is an input"),
         ("ib table.png --figure table.txt", "must end in"),
         ("rollouts --game 9,4", "columns,rows,k"),
-        ("rollouts --moves a", "--moves must be numbers"),
+        ("rollouts --moves a", "not a square"),
         ("tournament random random", "given twice"),
         ("tournament random runs/*.pt", "no such file"),
         ("tournament random table.png", "damaged"),

@@ -68,7 +68,7 @@ def test_a_lost_turn_changes_the_mover_but_not_the_stones():
     [
         (lambda: mnk.Game(20, 3, 3), "columns must be from 1 to 19"),
         (lambda: mnk.Game(3, 3, 2.5), "k must be a whole number"),
-        (lambda: TIC_TAC_TOE.position([4, 4]), "square 4 more than once"),
+        (lambda: TIC_TAC_TOE.position([4, 4]), r"square 4 \(B2\) is occupied"),
         (lambda: TIC_TAC_TOE.position([9]), "0 to 8"),
         (lambda: TIC_TAC_TOE.position([0, 3, 1, 4, 2, 5]), "first 5 moves"),
         (lambda: TIC_TAC_TOE.position([4]).play(4), "occupied"),

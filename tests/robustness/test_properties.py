@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import ibcore
 from ibcore import agents, arena, embo, explain, ib, mnk, study
+from ibcore_ext.common.streams import split
 from ibcore_ext.ib.tables import measure_shares
-from ibcore_ext.mnk.streams import split
 
 ENTRIES = st.sampled_from([0, 0, 1, 2, 1e-300, 1e-9, 1e12]) | st.floats(0, 10)
 TABLES = arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=9), elements=ENTRIES).filter(

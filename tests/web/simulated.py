@@ -98,9 +98,7 @@ class Participant:
             case "tutorial":
                 record = page["record"]
                 while not record["finished"]:
-                    square = min(
-                        set(range(record["rows"] * record["columns"])) - set(record["moves"])
-                    )
+                    square = record["legal"][0]
                     record = self.call("practice", {"ply": len(record["moves"]), "square": square})
             case "ranking":
                 return list(page["jerseys"])

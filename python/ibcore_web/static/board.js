@@ -13,7 +13,9 @@ export const squareName = ({ columns }, square) =>
 /** For each square, the ply of the stone that is on it after `moves` moves, if there is one. */
 export function stonesAfter(record, moves) {
   const plies = [];
-  record.moves.slice(0, moves).forEach((square, ply) => (plies[square] ??= ply));
+  record.moves.slice(0, moves).forEach((square, ply) => {
+    if (!record.lost?.includes(ply)) plies[square] ??= ply; // study format 1 lists no lost turns
+  });
   return plies;
 }
 

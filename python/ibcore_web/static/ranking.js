@@ -15,10 +15,13 @@ export function tutorial({ text, explanations, record }, answer) {
   const viewer = new Viewer({
     offered: explanations,
     async onSquare(square) {
-      const { moves, finished } = viewer.record;
+      const { moves, legal, gravity, columns } = viewer.record;
+      const isMeant = (other) =>
+        gravity ? other % columns === square % columns : other === square;
+      const chosen = legal ? legal.find(isMeant) : square; // study format 1 lists none
       if (viewer.moves < moves.length) viewer.go(Infinity);
-      else if (!finished && !moves.includes(square))
-        load(await request("practice", { ply: moves.length, square }));
+      else if (chosen !== undefined)
+        load(await request("practice", { ply: moves.length, square: chosen }));
     },
   });
   function load(game) {

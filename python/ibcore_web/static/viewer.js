@@ -227,8 +227,8 @@ export class Viewer {
     const place = squareName(record, square);
     let move = `${name} took ${place}`;
     if (moves <= record.opening) move = `${name} was given ${place} by the opening`;
-    if (stonesAfter(record, moves - 1)[square] != null)
-      move = `${name} chose the occupied ${place}, and lost the turn`;
+    if (stonesAfter(record, moves)[square] !== moves - 1)
+      move = `${name} chose ${place}, which is not legal, and lost the turn`;
     const ending = record.line.length ? ` ${name} wins.` : " The game is drawn.";
     return `Move ${moves}: ${move}.${moves === record.moves.length && record.finished ? ending : ""}`;
   }

@@ -26,6 +26,7 @@ MAX_GAMES = 500
 
 _PRACTICE_COLOURS = "#FFFFFF", "#777777"
 _LEARNER, _COACH = "Your side", "Practice agent"
+_FALLING = "\n\nIn this game, a piece falls to the lowest empty square of its column."
 _PRACTICE_ROLLOUTS = 200
 Made = tuple[GameRow, dict[str, Any]]
 
@@ -71,10 +72,10 @@ class RankingTask(Protocol):
             for colour, opponent in zip(colours, [*colours[1:], colours[0]], strict=True):
                 self.make_game(anyone, 1, colour, opponent, True)
             try:
-                self.make_practice(anyone, [0])
+                self.make_practice(anyone, [self._game.squares - 1])
             except ValueError:  # the researcher's function may need a network of their own
                 self._practice_explainers = {}
-                self.make_practice(anyone, [0])
+                self.make_practice(anyone, [self._game.squares - 1])
 
     def _drawn(self) -> dict[str, Any]:
         names = secrets.SystemRandom().sample(list(self._pool), len(self._pool))
@@ -142,7 +143,8 @@ class RankingTask(Protocol):
         return {
             "kind": "tutorial",
             "title": "Practice",
-            "text": self._task.tutorial.replace("{k}", str(self._game.k)),
+            "text": self._task.tutorial.replace("{k}", str(self._game.k))
+            + (_FALLING if self._game.gravity else ""),
             "explanations": [
                 name
                 for name in self._offered(who)
@@ -161,8 +163,8 @@ class RankingTask(Protocol):
         record = self._practice(who)
         if ply != len(record["moves"]) or record["finished"]:
             return None
-        if square in record["moves"] or square >= self._game.squares:
-            raise RefusedError("Choose an empty square.")
+        if square not in np.flatnonzero(self._game.position(record["moves"]).legal):
+            raise RefusedError("A piece cannot go there.")
         return [*record["moves"], square]
 
     def make_practice(self, who: Participant, moves: list[int]) -> Made:

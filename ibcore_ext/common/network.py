@@ -12,8 +12,8 @@ import numpy as np
 from numpy import float32, uint64
 from numpy.typing import NDArray
 
-from ibcore_ext.mnk.jit import kernel, primitive
-from ibcore_ext.mnk.simd import LANES, load, maximum, multiply_add, splat, store
+from ibcore_ext.common.jit import kernel, primitive
+from ibcore_ext.common.simd import LANES, load, maximum, multiply_add, splat, store
 
 Floats = NDArray[np.float32]
 
