@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from ibcore import arena
-from ibcore.arena import _doubt
-from ibcore.arena._tally import all_pairs
+from ibcore.arena._results.tally import all_pairs
+from ibcore.arena._statistics import doubt
 from tests.arena import simulated
 
 
@@ -43,12 +43,12 @@ def test_rank_against_uniform_play(race, kind, draw):
             generator = np.random.default_rng(seed)
             chances = simulated.chances_of(draw(32, generator))
             play = simulated.Couples(simulated.couples_of(chances[*pairs.T]), generator)
-            _doubt.settle(play, pairs, 0.95, 10**14, allocate)
+            doubt.settle(play, pairs, 0.95, 10**14, allocate)
             counts.append(2 * play.counts.sum())
         return np.array(counts)
 
     ours = race.ours(
-        f"Ranking 20 pools of 32: {kind}", lambda: games(_doubt.where_in_doubt), rounds=1
+        f"Ranking 20 pools of 32: {kind}", lambda: games(doubt.where_in_doubt), rounds=1
     )
     shares = ours / games(simulated.everywhere)
     for name, share in (("median", np.median(shares)), ("worst", shares.max())):

@@ -72,3 +72,13 @@ def newsgroups():
     if DATA:
         return scipy.sparse.load_npz(DATA / "newsgroups/counts.npz")
     return scipy.sparse.csr_matrix(topic_counts(18_845, 3072, 55))
+
+
+def after_random_moves(game, count, plies):
+    """Return so many unfinished positions of any game, each after so many random moves."""
+    starts = game.position()[np.zeros(4 * count, int)]
+    if not plies:
+        return starts[:count]
+    seats, streams = np.zeros((len(starts), 2), int), np.arange(len(starts))
+    records = agents.play(starts, [agents.RandomAgent()], seats, streams, turns=plies)
+    return starts[:count].play(records.moves[records.winner < 0][:count, :plies])

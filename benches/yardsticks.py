@@ -41,9 +41,9 @@ def plain_ib_sweep(pxy: np.ndarray, betas: np.ndarray, tolerance: float = 1e-5) 
 
 
 @numba.njit(inline="always")
-def _has_four(stones: int) -> bool:
+def _has_four(stones: int, width: int = 10) -> bool:
     found = np.uint64(0)
-    for step in (1, 9, 10, 11):
+    for step in (1, width - 1, width, width + 1):
         pairs = stones & (stones >> np.uint64(step))
         found |= pairs & (pairs >> np.uint64(2 * step))
     return found != 0
@@ -84,6 +84,51 @@ def plain_rollout_values(boards: np.ndarray, rollouts: int, seed: int) -> np.nda
                     mover, waiter = waiter, mover
                 values[index, outcome, square] += 1
     return values / np.float32(rollouts)
+
+
+@numba.njit(nogil=True)
+def plain_connect_four_values(boards: np.ndarray, rollouts: int, seed: int) -> np.ndarray:
+    """Return (positions, 3, 7) win/loss/draw shares by column: one scalar bitboard, one thread.
+
+    `boards` is (positions, 6, 7), with the top row first. A column is 7 bits, from the bottom up.
+    """
+    values = np.zeros((len(boards), 3, 7), np.float32)
+    one, state = np.uint64(1), np.uint64(seed)
+    for index, board in enumerate(boards):
+        mine = theirs = np.uint64(0)
+        for row in range(6):
+            for column in range(7):
+                mine |= np.uint64(board[row, column] == 1) << np.uint64(7 * column + 5 - row)
+                theirs |= np.uint64(board[row, column] == -1) << np.uint64(7 * column + 5 - row)
+        empty = np.count_nonzero(board == 0)
+        for first in range(7):
+            if board[0, first] != 0:
+                values[index, 1, first] = rollouts
+                continue
+            placed = mine | _drop(mine | theirs, first)
+            if _has_four(placed, 7):
+                values[index, 0, first] = rollouts
+                continue
+            for _ in range(rollouts):
+                mover, waiter, outcome, ply = theirs, placed, 2, 0
+                while ply < empty - 1:
+                    state = state * np.uint64(6364136223846793005) + one
+                    stone = _drop(mover | waiter, ((state >> np.uint64(32)) * 7) >> np.uint64(32))
+                    if stone:
+                        mover |= stone
+                        if _has_four(mover, 7):
+                            outcome = 1 - ply % 2
+                            break
+                        mover, waiter, ply = waiter, mover, ply + 1
+                values[index, outcome, first] += 1
+    return values / np.float32(rollouts)
+
+
+@numba.njit(inline="always")
+def _drop(occupied: int, column: int) -> int:
+    """Return the bit that a stone falls to, or 0 if the column is full."""
+    shift = np.uint64(7 * column)
+    return (occupied + (np.uint64(1) << shift)) & (np.uint64(63) << shift)
 
 
 Weights = dict[str, torch.Tensor]

@@ -103,5 +103,5 @@ def test_the_links_of_a_page_lead_somewhere(page):
     "script", sorted(ROOT.glob("python/examples/*.py")), ids=lambda script: script.name
 )
 def test_an_example_runs(script, capsys):
-    runpy.run_path(script)
+    runpy.run_path(script, run_name="__main__")
     assert capsys.readouterr().out

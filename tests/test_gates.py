@@ -11,7 +11,7 @@ from benches import compare, gate, workloads
 @pytest.mark.parametrize(
     ("name", "target", "value", "fault"),
     [
-        ("networks", "ibcore.arena._blocks._MOST_PLIES", 36 * 300, "work"),
+        ("networks", "ibcore.arena._playing.boards._MOST_PLIES", 36 * 300, "work"),
         ("soft_sweep", "ibcore.ib._solving.tabular.BITS", 1e3, "work"),
         ("soft_sweep", "ibcore.ib._solving.tabular.BITS", 1e-5, "loss"),
     ],

@@ -1,18 +1,18 @@
 """Players of m,n,k games (built in, trained, mutated or your own) and the game loop."""
 
-from ibcore.agents._agent import Agent
-from ibcore.agents._builtin import MCTSAgent, RandomAgent, RolloutAgent
-from ibcore.agents._custom import FunctionAgent, ModuleAgent
-from ibcore.agents._dataset import Dataset, dataset
-from ibcore.agents._errors import AgentError
-from ibcore.agents._files import game_of, load, pretrained
+from ibcore.agents._contract.agent import Agent
+from ibcore.agents._contract.errors import AgentError
+from ibcore.agents._contract.loop import Records, play
+from ibcore.agents._contract.scoring import ScoringAgent
 from ibcore.agents._identity import Identity
-from ibcore.agents._loop import Records, play
-from ibcore.agents._mutate import PAPER_SDS, hidden_layers, mutant_grid, mutate
-from ibcore.agents._network import NetworkAgent, untrained
-from ibcore.agents._scoring import ScoringAgent
-from ibcore.agents._train import train
-from ibcore.agents._weighted import WeightedAgent
+from ibcore.agents._networks.custom import FunctionAgent, ModuleAgent
+from ibcore.agents._networks.files import game_of, load, pretrained
+from ibcore.agents._networks.mutate import PAPER_SDS, hidden_layers, mutant_grid, mutate
+from ibcore.agents._networks.network import NetworkAgent, untrained
+from ibcore.agents._networks.weighted import WeightedAgent
+from ibcore.agents._players.builtin import MCTSAgent, RandomAgent, RolloutAgent
+from ibcore.agents._training.dataset import Dataset, dataset
+from ibcore.agents._training.train import train
 
 __all__ = [
     "PAPER_SDS",

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from ibcore._core import seeds
 from ibcore._core.runner import uncounted
-from ibcore.agents import _rounding
-from ibcore.agents._agent import Agent
-from ibcore.agents._builtin import RandomAgent
-from ibcore.agents._loop import play
-from ibcore.agents._scoring import ScoringAgent
-from ibcore.agents._stock import StockAgent
+from ibcore.agents._contract import rounding
+from ibcore.agents._contract.agent import Agent
+from ibcore.agents._contract.loop import play
+from ibcore.agents._contract.scoring import ScoringAgent
+from ibcore.agents._contract.stock import StockAgent
+from ibcore.agents._players.builtin import RandomAgent
 from ibcore.mnk import Positions
 from ibcore.mnk._turns import turns
 
@@ -64,7 +64,7 @@ class Identity:
             return False
         kept = np.frombuffer(self.answers, "<f4")
         now = self._answers_now(agent)
-        return bool(_rounding.are_close(kept, now, _rounding.usual_size(kept)).all())
+        return bool(rounding.are_close(kept, now, rounding.usual_size(kept)).all())
 
     def rounds_alike(self, agent: Agent) -> bool:
         """Say whether an agent that fits gives its kept answers to the last bit."""

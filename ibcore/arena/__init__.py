@@ -1,24 +1,28 @@
 """Tournaments between agents, their ratings and storage, and mutants of known strength."""
 
-from ibcore.arena._fixed import gauntlet, round_robin
-from ibcore.arena._ladder import MutantLadder, mutant_ladder
-from ibcore.arena._match import Match, gate, match
-from ibcore.arena._misfit import Misfit
-from ibcore.arena._mutation_costs import mutation_costs
-from ibcore.arena._openings import Openings
-from ibcore.arena._outside import rating_model, ratings, read_games
-from ibcore.arena._rank import Ranking, rank
-from ibcore.arena._ratings import DisconnectedError, RatingModel
-from ibcore.arena._replay import Replay, replay
-from ibcore.arena._result import Result
-from ibcore.arena._store import Store, StoredGame
+from ibcore.arena._mutants.costs import mutation_costs
+from ibcore.arena._mutants.ladder import MutantLadder, mutant_ladder
+from ibcore.arena._playing.custom import CustomGame
+from ibcore.arena._playing.openings import Openings
+from ibcore.arena._replays.replay import Replay, replay
+from ibcore.arena._results.outside import rating_model, ratings, read_games
+from ibcore.arena._results.result import Result
+from ibcore.arena._schedules.fixed import gauntlet, round_robin
+from ibcore.arena._schedules.match import Match, gate, match
+from ibcore.arena._schedules.options import Options
+from ibcore.arena._schedules.rank import Ranking, rank
+from ibcore.arena._statistics.misfit import Misfit
+from ibcore.arena._statistics.ratings import DisconnectedError, RatingModel
+from ibcore.arena._store.reader import Store, StoredGame
 
 __all__ = [
+    "CustomGame",
     "DisconnectedError",
     "Match",
     "Misfit",
     "MutantLadder",
     "Openings",
+    "Options",
     "Ranking",
     "RatingModel",
     "Replay",

@@ -16,6 +16,7 @@ from ibcore_cli import (
     arena_options,
     demo,
     explain,
+    groups,
     ib,
     match,
     mutate,
@@ -50,7 +51,8 @@ for command in (
     mutate.mutate,
 ):
     takes_opponents = command in (tournament.tournament, match.gate)
-    app.command(cls=arena_options.WithOpponents if takes_opponents else None)(command)
+    parser = arena_options.WithOpponents if takes_opponents else None
+    app.command(cls=parser)(groups.expanded(command))
 app.add_typer(study.app, name="study")
 app.add_typer(reproduce.app, name="reproduce")
 

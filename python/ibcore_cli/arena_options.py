@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from ibcore_cli import options, pool, terminal
+from ibcore_cli import options, own_game, pool, terminal
+
+if TYPE_CHECKING:
+    from ibcore.arena import Options
 
 DEFAULT_STORE = Path("ibcore-games.sqlite")
 _STORAGE = "Keeping games"
+_STORE = typer.Option(
+    help="The file of games. Those in it are not played again.", rich_help_panel=_STORAGE
+)
 
 Agents = Annotated[list[str], typer.Argument(help=pool.HELP, metavar="AGENT...")]
 Openings = Annotated[
@@ -21,15 +28,85 @@ Openings = Annotated[
         "for the empty board."
     ),
 ]
-Store = Annotated[
-    Path,
-    typer.Option(
-        help="The file of games. Those in it are not played again.", rich_help_panel=_STORAGE
-    ),
-]
-NoStore = Annotated[
-    bool, typer.Option("--no-store", help="Keep no games.", rich_help_panel=_STORAGE)
-]
+
+
+@dataclass(frozen=True)
+class Players:
+    """The options that say what the agents play, and how."""
+
+    game: options.AgentBoard = None
+    temperature: options.Temperature = None
+    illegal_moves: options.IllegalMoves = None
+
+    @property
+    def policy(self) -> dict[str, Any]:
+        """The arguments of `with_policy` that were given."""
+        return pool.parse_policy(self.temperature, self.illegal_moves)
+
+    def load(self, agents: Sequence[str]) -> tuple[Any, dict[str, Any]]:
+        """Return the game, and its players by name."""
+        if self.game and own_game.is_named_by(self.game):
+            if self.policy:
+                raise ValueError("--temperature and --illegal-moves are only for m,n,k games")
+            return own_game.load(self.game, agents)
+        return pool.load(agents, self.game, self.temperature, self.illegal_moves)
+
+
+@dataclass(frozen=True)
+class Playing:
+    """The options of every schedule."""
+
+    openings: Openings = "random"
+    labels: options.Labels = "auto"
+    sheet: options.Sheet = None
+    seed: options.Seed = 0
+    store: Annotated[Path | None, _STORE] = None
+    device: options.Device = "cpu"
+    threads: options.Threads = None
+    scheduler: options.Scheduler = None
+
+    @property
+    def kept_in(self) -> Path | None:
+        """The store, if there is to be one."""
+        return self.store
+
+    @contextmanager
+    def opened(
+        self, game: object, agents: Sequence[str], outputs: Sequence[Path | None] = ()
+    ) -> Iterator["Options"]:
+        """Check the outputs, and yield the options for a schedule of `ibcore.arena`."""
+        from ibcore.arena import CustomGame, Options
+
+        inputs = [*pool.files(agents), Path(self.openings)]
+        options.check_outputs(inputs, None, self.kept_in, *outputs)
+        openings: Any = parse_openings(self.openings, self.labels, self.sheet)
+        if isinstance(game, CustomGame) and isinstance(openings, list):
+            openings = [seed for line in openings for seed in line]
+        with options.executor(self.scheduler) as executor:
+            yield Options(
+                openings=openings,
+                seed=self.seed,
+                store=self.kept_in,
+                device=self.device,
+                threads=self.threads,
+                executor=executor,
+                progress=terminal.show_progress(),
+            )
+
+
+@dataclass(frozen=True)
+class PlayingAndKeeping(Playing):
+    """The options of a schedule that keeps its games unless it is told not to."""
+
+    store: Annotated[Path, _STORE] = DEFAULT_STORE
+    no_store: Annotated[
+        bool, typer.Option("--no-store", help="Keep no games.", rich_help_panel=_STORAGE)
+    ] = False
+
+    @property
+    def kept_in(self) -> Path | None:
+        """The store, if there is to be one."""
+        return None if self.no_store else self.store
 
 
 class WithOpponents(TyperCommand):
@@ -44,25 +121,6 @@ class WithOpponents(TyperCommand):
             spelled.append(word)
             in_list = word == "--against" or (in_list and not word.startswith("-"))
         return super().parse_args(ctx, spelled)
-
-
-@contextmanager
-def playing(
-    agents: Sequence[str],
-    outputs: Sequence[Path | None],
-    openings: str,
-    store: Path | None,
-    scheduler: str | None,
-    labels: str,
-    sheet: str | None,
-    **others: Any,
-) -> Iterator[dict[str, Any]]:
-    """Check the outputs, and yield the options for a schedule of `ibcore.arena`."""
-    options.check_outputs([*pool.files(agents), Path(openings)], None, store, *outputs)
-    starts = parse_openings(openings, labels, sheet)
-    with options.executor(scheduler) as executor:
-        shown = terminal.show_progress()
-        yield others | {"openings": starts, "store": store, "executor": executor, "progress": shown}
 
 
 def parse_openings(text: str, labels: str, sheet: str | None) -> str | int | list[list[int | str]]:

@@ -16,44 +16,30 @@ _STATUSES = {"pass": 0, "weaker": 1, "undecided": 3}
 
 def match(
     agents: arena_options.Agents,
-    game: options.AgentBoard = None,
     elo0: Annotated[float, typer.Option(help="H0: the first leads by at most this.")] = 0,
     elo1: Annotated[float, typer.Option(help="H1: the first leads by at least this.")] = 20,
     alpha: Annotated[float, typer.Option(help="The chance of wrongly rejecting H0.")] = 0.05,
     beta: Annotated[float, typer.Option(help="The chance of wrongly rejecting H1.")] = 0.05,
     max_games: MaxGames = 100_000,
-    openings: arena_options.Openings = "random",
-    labels: options.Labels = "auto",
-    sheet: options.Sheet = None,
-    temperature: options.Temperature = None,
-    illegal_moves: options.IllegalMoves = None,
-    seed: options.Seed = 0,
-    store: arena_options.Store = arena_options.DEFAULT_STORE,
-    no_store: arena_options.NoStore = False,
-    device: options.Device = "cpu",
-    threads: options.Threads = None,
-    scheduler: options.Scheduler = None,
+    *,
+    players: arena_options.Players,
+    playing: arena_options.PlayingAndKeeping,
     json: options.Json = False,
 ) -> None:
     """Play two agents until a sequential test says whether the first is ahead."""
     from ibcore import arena
 
-    board, entrants = pool.load(agents, game, temperature, illegal_moves)
-    with arena_options.playing(
-        agents,
-        [],
-        openings,
-        None if no_store else store,
-        scheduler,
-        labels,
-        sheet,
-        max_games=max_games,
-        seed=seed,
-        device=device,
-        threads=threads,
-    ) as settings:
+    board, entrants = players.load(agents)
+    with playing.opened(board, agents) as settings:
         test = arena.match(
-            board, entrants, elo0=elo0, elo1=elo1, alpha=alpha, beta=beta, **settings
+            board,
+            entrants,
+            elo0=elo0,
+            elo1=elo1,
+            alpha=alpha,
+            beta=beta,
+            max_games=max_games,
+            **settings,
         )
     _give(test, {decision: decision for decision in _VERDICTS}, test.verdict(), json)
 
@@ -63,40 +49,21 @@ def gate(
     against: Annotated[list[str], typer.Option(help="The agents to match.", metavar="OLD...")],
     margin: Annotated[float, typer.Option(help="So many Elo weaker must fail.")] = 20,
     error_rate: Annotated[float, typer.Option(help="Of a wrong pass, and a wrong failure.")] = 0.05,
-    game: options.AgentBoard = None,
     max_games: MaxGames = 100_000,
-    openings: arena_options.Openings = "random",
-    labels: options.Labels = "auto",
-    sheet: options.Sheet = None,
-    temperature: options.Temperature = None,
-    illegal_moves: options.IllegalMoves = None,
-    seed: options.Seed = 0,
-    store: arena_options.Store = arena_options.DEFAULT_STORE,
-    no_store: arena_options.NoStore = False,
-    device: options.Device = "cpu",
-    threads: options.Threads = None,
-    scheduler: options.Scheduler = None,
+    *,
+    players: arena_options.Players,
+    playing: arena_options.PlayingAndKeeping,
     json: options.Json = False,
 ) -> None:
     """Fail if a new agent is weaker. Exits with 0 pass, 1 weaker, 2 error or 3 undecided."""
     from ibcore import arena
 
-    board, entrants = pool.load([new, *against], game, temperature, illegal_moves)
-    with arena_options.playing(
-        [new, *against],
-        [],
-        openings,
-        None if no_store else store,
-        scheduler,
-        labels,
-        sheet,
-        max_games=max_games,
-        seed=seed,
-        device=device,
-        threads=threads,
-    ) as settings:
+    board, entrants = players.load([new, *against])
+    with playing.opened(board, [new, *against]) as settings:
         sides = pool.split(entrants, [new])
-        test = arena.gate(board, *sides, margin=margin, error_rate=error_rate, **settings)
+        test = arena.gate(
+            board, *sides, margin=margin, error_rate=error_rate, max_games=max_games, **settings
+        )
     name = test.result.names[0]
     verdicts = {
         "H1": f"pass: {name} is not {margin:g} Elo below any opponent.",

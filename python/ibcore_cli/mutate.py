@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -27,57 +27,35 @@ def mutate(
     costs: Annotated[
         Path | None, typer.Option(help="Also draw what noise costs in each layer.")
     ] = None,
-    game: options.AgentBoard = None,
-    openings: arena_options.Openings = "random",
-    labels: options.Labels = "auto",
-    sheet: options.Sheet = None,
-    temperature: options.Temperature = None,
-    illegal_moves: options.IllegalMoves = None,
-    seed: options.Seed = 0,
-    store: Annotated[
-        Path | None, typer.Option(help="Keep the games in this file, and reuse those in it.")
-    ] = None,
-    device: options.Device = "cpu",
-    threads: options.Threads = None,
-    scheduler: options.Scheduler = None,
     figure: options.FigurePath = None,
+    *,
+    players: arena_options.Players,
+    playing: arena_options.Playing,
     json: options.Json = False,
 ) -> None:
     """Breed mutants that are evenly spaced in strength. Exits with 1 if that is not confirmed."""
     from ibcore import arena
 
-    bases: list[Any] = list(pool.load([agent], game, temperature, illegal_moves)[1].values())
+    game, named = players.load([agent])
+    bases = list(named.values())
     if len(bases) > 1:
         raise ValueError(f"{agent} names {len(bases)} agents: give one to mutate")
     options.check_outputs(pool.files([agent]), costs)
     earlier = sorted(out.glob("*.safetensors"))
     options.check_outputs(pool.files([agent]), figure, costs, *earlier)
     options.check_new(earlier, overwrite)
-    with arena_options.playing(
-        [agent],
-        [figure, costs, *earlier],
-        openings,
-        store,
-        scheduler,
-        labels,
-        sheet,
-        layers=layer,
-        seed=seed,
-        device=device,
-        threads=threads,
-    ) as settings:
+    with playing.opened(game, [agent], [figure, costs, *earlier]) as settings:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The order")  # the verdict is printed
-            ladder = arena.mutant_ladder(bases[0], count, gap=gap, **settings)
+            ladder = arena.mutant_ladder(bases[0], count, gap=gap, layers=layer, **settings)
         _give(ladder, json)
         for name, rung in ladder.agents.items():
             rung.save(out / f"{name}.safetensors")
         terminal.remark(f"Wrote {count} agents to {out}")
         terminal.save_figure(figure, "mutant_ladder", ladder)
         if costs:
-            terminal.save_figure(
-                costs, "mutation_costs", arena.mutation_costs(bases[0], **settings)
-            )
+            table = arena.mutation_costs(bases[0], layers=layer, **settings)
+            terminal.save_figure(costs, "mutation_costs", table)
     if not ladder.confirmed:
         raise typer.Exit(1)
 

@@ -26,7 +26,8 @@ AgentBoard = Annotated[
     str | None,
     typer.Option(
         "--game",
-        help="Columns, rows and k; add ,gravity, or give connect-four.",
+        help="Columns, rows and k, with ,gravity if stones fall; connect-four; or "
+        "package.module:name for a game of your own.",
         metavar="M,N,K",
         show_default="the agents' own, or 9,4,4",
     ),
@@ -42,7 +43,7 @@ Temperature = Annotated[
 IllegalMoves = Annotated[
     str | None,
     typer.Option(
-        help="exclude occupied squares, or forfeit the turn as in the paper.",
+        help="exclude illegal squares, or forfeit the turn as in the paper.",
         show_default="exclude",
     ),
 ]

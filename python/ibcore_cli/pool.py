@@ -55,19 +55,10 @@ def make(
     """Return the agents by name, for a known game. A path that is `known_as` a name stays one."""
     from ibcore import agents
 
-    sources = [source for text in specifications for source in _sources(text)]
-    stems = Counter(path.stem if path else maker for maker, path in sources)
     pool: dict[str, Agent] = {}
-    for maker, path in sources:
-        name = maker
-        if path is not None:
-            name = str(path) if stems[path.stem] > 1 or str(path) in known_as else path.stem
-        if name in pool:
-            raise ValueError(f"{name} is given twice: name each agent once")
+    for name, (maker, path) in named_sources(specifications, known_as).items():
         if not maker:
-            with warnings.catch_warnings(
-                action="ignore"
-            ):  # the assumed board is said once, for all
+            with warnings.catch_warnings(action="ignore"):  # the assumed board is said once
                 made = agents.load(str(path), game)
         elif _BUILT_IN.fullmatch(maker):
             made = _built_in(maker, game)
@@ -75,6 +66,38 @@ def make(
             made = _from_factory(maker, path, game)
         pool[name] = made.with_policy(**policy) if isinstance(made, agents.ScoringAgent) else made
     return pool
+
+
+def named_sources(
+    specifications: Sequence[str], known_as: Sequence[str] = ()
+) -> dict[str, tuple[str, Path | None]]:
+    """Return, by each agent's name, what makes it and its file."""
+    sources = [source for text in specifications for source in _sources(text)]
+    stems = Counter(path.stem if path else maker for maker, path in sources)
+    named = {}
+    for maker, path in sources:
+        name = maker
+        if path is not None:
+            name = str(path) if stems[path.stem] > 1 or str(path) in known_as else path.stem
+        if name in named:
+            raise ValueError(f"{name} is given twice: name each agent once")
+        named[name] = maker, path
+    return named
+
+
+def is_users(maker: str) -> bool:
+    """Say whether an agent is made by the user's code."""
+    return bool(maker) and not _BUILT_IN.fullmatch(maker)
+
+
+def resolve(name: str) -> Any:
+    """Return the user's object that is called `package.module:name`."""
+    if "" not in sys.path:
+        sys.path.insert(0, "")  # as `python -m` does, so that a module in this folder is found
+    try:
+        return pkgutil.resolve_name(name)
+    except AttributeError as error:
+        raise ValueError(f"{name} is not there: {error}") from None
 
 
 def parse_policy(temperature: float | str | None, illegal_moves: str | None) -> dict[str, Any]:
@@ -157,12 +180,7 @@ def _from_factory(name: str, checkpoint: Path | None, game: "Game") -> "Agent":
     """Call the user's factory, with `game` and `checkpoint` if it has parameters of those names."""
     from ibcore import agents
 
-    if "" not in sys.path:
-        sys.path.insert(0, "")  # as `python -m` does, so that a module in this folder is found
-    try:
-        factory = pkgutil.resolve_name(name)
-    except AttributeError as error:
-        raise ValueError(f"{name} is not there: {error}") from None
+    factory = resolve(name)
     wanted = inspect.signature(factory).parameters
     offered = {"game": game} | ({"checkpoint": checkpoint} if checkpoint else {})
     made = factory(**{key: value for key, value in offered.items() if key in wanted})

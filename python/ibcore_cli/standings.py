@@ -38,12 +38,12 @@ MatchupsTable = Annotated[
 class Report:
     """What was asked to be shown and written. Bad suffixes are refused before any game."""
 
-    anchor: str | None = None
-    json: bool = False
-    figure: Path | None = None
-    ratings_figure: Path | None = None
-    standings: Path | None = None
-    matchups: Path | None = None
+    anchor: Anchor = None
+    figure: HeatMap = None
+    ratings_figure: RatingsFigure = None
+    standings: StandingsTable = None
+    matchups: MatchupsTable = None
+    json: options.Json = False
 
     def __post_init__(self) -> None:
         for figure in (self.figure, self.ratings_figure):

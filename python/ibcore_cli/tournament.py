@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ibcore_cli import arena_options, options, pool, terminal
-from ibcore_cli import standings as showing
+from ibcore_cli import arena_options, options, pool, standings, terminal
 
 
 def tournament(
@@ -15,103 +14,50 @@ def tournament(
         list[str] | None,
         typer.Option(help="Play only these: a gauntlet.", metavar="AGENT..."),
     ] = None,
-    game: options.AgentBoard = None,
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 1000,
-    openings: arena_options.Openings = "random",
-    labels: options.Labels = "auto",
-    sheet: options.Sheet = None,
-    temperature: options.Temperature = None,
-    illegal_moves: options.IllegalMoves = None,
-    anchor: showing.Anchor = None,
-    seed: options.Seed = 0,
-    store: arena_options.Store = arena_options.DEFAULT_STORE,
-    no_store: arena_options.NoStore = False,
-    device: options.Device = "cpu",
-    threads: options.Threads = None,
-    scheduler: options.Scheduler = None,
-    figure: showing.HeatMap = None,
-    ratings_figure: showing.RatingsFigure = None,
-    standings: showing.StandingsTable = None,
-    matchups: showing.MatchupsTable = None,
-    json: options.Json = False,
+    *,
+    players: arena_options.Players,
+    playing: arena_options.PlayingAndKeeping,
+    report: standings.Report,
 ) -> None:
     """Rate agents by a round robin, or a gauntlet."""
     from ibcore import arena
 
-    report = showing.Report(anchor, json, figure, ratings_figure, standings, matchups)
     everyone = [*agents, *(against or ())]
-    board, entrants = pool.load(everyone, game, temperature, illegal_moves)
-    pool.check_anchor(anchor, entrants)
-    with arena_options.playing(
-        everyone,
-        report.files,
-        openings,
-        None if no_store else store,
-        scheduler,
-        labels,
-        sheet,
-        games=games,
-        seed=seed,
-        device=device,
-        threads=threads,
-    ) as settings:
+    board, entrants = players.load(everyone)
+    pool.check_anchor(report.anchor, entrants)
+    with playing.opened(board, everyone, report.files) as settings:
         if against:
-            result = arena.gauntlet(board, *pool.split(entrants, agents), **settings)
+            result = arena.gauntlet(board, *pool.split(entrants, agents), games=games, **settings)
         else:
-            result = arena.round_robin(board, entrants, **settings)
+            result = arena.round_robin(board, entrants, games=games, **settings)
     report.give(result)
 
 
 def rank(
     agents: arena_options.Agents,
-    game: options.AgentBoard = None,
     confidence: Annotated[float, typer.Option(help="That the whole order is right.")] = 0.95,
     max_games: Annotated[
         int | None, typer.Option(help="The budget in all.", show_default="20,000 an agent")
     ] = None,
-    openings: arena_options.Openings = "random",
-    labels: options.Labels = "auto",
-    sheet: options.Sheet = None,
-    temperature: options.Temperature = None,
-    illegal_moves: options.IllegalMoves = None,
-    anchor: showing.Anchor = None,
-    seed: options.Seed = 0,
-    store: arena_options.Store = arena_options.DEFAULT_STORE,
-    no_store: arena_options.NoStore = False,
-    device: options.Device = "cpu",
-    threads: options.Threads = None,
-    scheduler: options.Scheduler = None,
-    figure: showing.HeatMap = None,
-    ratings_figure: showing.RatingsFigure = None,
-    standings: showing.StandingsTable = None,
-    matchups: showing.MatchupsTable = None,
-    json: options.Json = False,
+    *,
+    players: arena_options.Players,
+    playing: arena_options.PlayingAndKeeping,
+    report: standings.Report,
 ) -> None:
     """Order agents, playing where the order is in doubt until it is sure."""
     from ibcore import arena
 
-    report = showing.Report(anchor, json, figure, ratings_figure, standings, matchups)
-    board, entrants = pool.load(agents, game, temperature, illegal_moves)
-    pool.check_anchor(anchor, entrants)
-    with arena_options.playing(
-        agents,
-        report.files,
-        openings,
-        None if no_store else store,
-        scheduler,
-        labels,
-        sheet,
-        confidence=confidence,
-        max_games=max_games,
-        seed=seed,
-        device=device,
-        threads=threads,
-    ) as settings:
-        ranking = arena.rank(board, entrants, **settings)
+    board, entrants = players.load(agents)
+    pool.check_anchor(report.anchor, entrants)
+    with playing.opened(board, agents, report.files) as settings:
+        ranking = arena.rank(
+            board, entrants, confidence=confidence, max_games=max_games, **settings
+        )
     found = {"order": ranking.order, "ties": ranking.ties, "confidence": confidence}
     found["needs_openings"] = ranking.needs_openings
     report.give(ranking.result, ranking.rank_ranges, **found)
-    if not json:
+    if not report.json:
         print(ranking.verdict())
 
 
@@ -129,20 +75,15 @@ def results(
     contents: Annotated[
         bool, typer.Option("--list", help="List the tournaments, and this one's entrants.")
     ] = False,
-    anchor: showing.Anchor = None,
     export: Annotated[
         Path | None, typer.Option(help="Write every game with its moves: .csv or .parquet.")
     ] = None,
-    figure: showing.HeatMap = None,
-    ratings_figure: showing.RatingsFigure = None,
-    standings: showing.StandingsTable = None,
-    matchups: showing.MatchupsTable = None,
-    json: options.Json = False,
+    *,
+    report: standings.Report,
 ) -> None:
     """Rate stored games, or those logged elsewhere, without playing any."""
     from ibcore import arena, io
 
-    report = showing.Report(anchor, json, figure, ratings_figure, standings, matchups)
     options.check_tables(export)
     if names and io.is_game_log(names[0]):
         store, names = Path(names[0]), names[1:]
@@ -156,7 +97,7 @@ def results(
     stored = arena.Store(store, tournament)
     if contents:
         table = stored.tournaments().reset_index()
-        if json:
+        if report.json:
             terminal.print_json({"tournaments": terminal.records(table), "names": stored.names})
         else:
             terminal.print_table((name, table[name].astype(str)) for name in table)

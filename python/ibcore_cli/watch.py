@@ -31,7 +31,6 @@ def watch(
         Path | None, typer.Option(help="Take the game from this store, instead of playing it.")
     ] = None,
     tournament: options.StoredTournament = None,
-    game: options.AgentBoard = None,
     openings: Annotated[
         str | None,
         typer.Option(
@@ -40,12 +39,12 @@ def watch(
     ] = None,
     labels: options.Labels = "auto",
     sheet: options.Sheet = None,
-    temperature: options.Temperature = None,
-    illegal_moves: options.IllegalMoves = None,
     seed: Annotated[
         int | None,
         typer.Option(help="As for a tournament.", show_default="0, or the stored tournament's"),
     ] = None,
+    *,
+    players: arena_options.Players,
 ) -> None:
     """Write a page that steps through a game, and shows why each move was made."""
     from ibcore import arena
@@ -57,26 +56,25 @@ def watch(
         raise ValueError("--tournament needs --store")
     starts = arena_options.parse_openings(openings or "random", labels, sheet)
     if store is None:
-        board, players = pool.load(agents, game, temperature, illegal_moves)
-        replay = arena.replay(board, players, number=number, openings=starts, seed=seed or 0)
+        board, named = players.load(agents)
+        replay = arena.replay(board, named, number=number, openings=starts, seed=seed or 0)
     else:
         candidates = arena.Store(store, tournament).matching(
-            game=None if game is None else options.parse_game(game),
+            game=None if players.game is None else options.parse_game(players.game),
             openings=... if openings is None else starts,
             seed=seed,
         )
         if not (candidates := [one for one in candidates if tournament in (None, one)]):
             raise _no_tournament(
-                store, tournament=tournament, game=game, openings=openings, seed=seed
+                store, tournament=tournament, game=players.game, openings=openings, seed=seed
             )
-        policy = pool.parse_policy(temperature, illegal_moves)
-        stored, players = _first_with(agents, policy, store, candidates)
-        replay = stored.replay(players, number)
+        stored, named = _first_with(agents, players.policy, store, candidates)
+        replay = stored.replay(named, number)
     shown = show.replace(",", " ").split()
     own = {"occlusion": occlusion} if "occlusion" in shown else {}
     viewer = Viewer(replay, shown, explanations=own)
     print(f"{replay.source}.\n{repr(replay)[1:-1]}")
-    terminal.save(out or options.unused_name("-v-".join(players), ".html"), viewer.save)
+    terminal.save(out or options.unused_name("-v-".join(named), ".html"), viewer.save)
 
 
 def _no_tournament(path: Path, **given: object) -> ValueError:
@@ -96,6 +94,8 @@ def _first_with(
     for number in tournaments:
         store = arena.Store(path, number)
         try:
+            if isinstance(store.game, arena.CustomGame):
+                raise ValueError(f"{store.describe()} is of your own game, which has no viewer")
             players = pool.make(specifications, store.game, policy, known_as=store.names)
             return store, store.as_played(players, **policy)
         except ValueError as fault:

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from ibcore import agents, arena, mnk
-from ibcore.agents import _architecture, _gpu
+from ibcore.agents._networks import architecture, gpu
 from tests import truth
 
 GAME = mnk.Game(5, 4, 3)
@@ -14,8 +14,8 @@ needs_gpu = pytest.mark.skipif(len(DEVICES) < 2, reason="needs a GPU")
 
 
 def on_device(agent, device):
-    stack = _architecture.layers(agent.architecture, GAME, agent.weights)
-    return _gpu.GpuNetwork(agent.architecture, GAME, stack, device)
+    stack = architecture.layers(agent.architecture, GAME, agent.weights)
+    return gpu.GpuNetwork(agent.architecture, GAME, stack, device)
 
 
 @pytest.fixture
@@ -33,14 +33,14 @@ def test_stacked_agents_score_as_each_does_alone(pool, device):
     counts = np.array([2500, 3, 70, 64])
     batch = mnk.as_positions(truth.random_positions(GAME, 50))[np.arange(counts.sum()) % 50]
     networks = [on_device(agent, device) for agent in pool]
-    scores = _gpu.evaluate(networks, counts, batch, as_scores=True)
+    scores = gpu.evaluate(networks, counts, batch, as_scores=True)
     for agent, network, rows in zip(
         pool, networks, np.split(np.arange(len(batch)), counts.cumsum()), strict=False
     ):
         np.testing.assert_allclose(
             scores[rows], agent.scores(batch[rows]).reshape(-1, 20), atol=1e-4
         )
-        alone = _gpu.evaluate([network], np.array([1]), batch[rows[-1]], as_scores=True)
+        alone = gpu.evaluate([network], np.array([1]), batch[rows[-1]], as_scores=True)
         np.testing.assert_array_equal(alone[0], scores[rows[-1]])
 
 
@@ -55,8 +55,8 @@ def test_a_batch_shrinks_when_memory_is_short(small_network, device, monkeypatch
         return limited
 
     batch = mnk.as_positions(truth.random_positions(GAME, 100))
-    monkeypatch.setattr(_gpu, "_convolve", short_of_memory(_gpu._convolve))
-    monkeypatch.setattr(_gpu, "_program", _gpu._program.__wrapped__)
+    monkeypatch.setattr(gpu, "_convolve", short_of_memory(gpu._convolve))
+    monkeypatch.setattr(gpu, "_program", gpu._program.__wrapped__)
     results = on_device(small_network, device)(batch, 1)
     np.testing.assert_allclose(results, small_network.outcomes(batch).reshape(100, -1), atol=1e-5)
     module = torch.nn.Identity()
@@ -69,7 +69,7 @@ def test_a_batch_shrinks_when_memory_is_short(small_network, device, monkeypatch
 def test_a_card_with_little_room_still_plays():
     game = mnk.Game(15, 15, 5)
     agent, batch = agents.untrained(game), mnk.as_positions(truth.random_positions(game, 40))
-    _gpu._program.cache_clear()
+    gpu._program.cache_clear()
     torch.cuda.empty_cache()
     total = torch.cuda.get_device_properties(0).total_memory
     torch.cuda.set_per_process_memory_fraction((torch.cuda.memory_reserved() + 3e8) / total)
@@ -79,7 +79,7 @@ def test_a_card_with_little_room_still_plays():
         )
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
-        _gpu._program.cache_clear()
+        gpu._program.cache_clear()
 
 
 @needs_gpu

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from ibcore import agents, mnk
-from ibcore.agents import _architecture, _prune
-from ibcore.agents._gpu import GpuNetwork
+from ibcore.agents._networks import architecture, prune
+from ibcore.agents._networks.gpu import GpuNetwork
 from tests import truth
 
 GAME = mnk.Game(9, 4, 4)
@@ -27,7 +27,7 @@ def test_both_back_ends_compute_the_papers_network(sizes, device):
     expected = truth.paper_network(weights, batch.planes)
     np.testing.assert_allclose(agent.outcomes(batch, device=device), expected, atol=1e-5)
     through_torch = GpuNetwork(
-        "paper", game, _architecture.layers("paper", game, agent.weights), device
+        "paper", game, architecture.layers("paper", game, agent.weights), device
     )(batch, 1)
     np.testing.assert_allclose(through_torch.reshape(expected.shape), expected, atol=1e-5)
 
@@ -50,9 +50,9 @@ def test_the_logged_game_is_reproduced(data, paper_files):
 
 
 def pruning_error(agent, batch):
-    stack = _prune.prune(_architecture.layers("paper", agent.game, agent.weights))
+    stack = prune.prune(architecture.layers("paper", agent.game, agent.weights))
     weights = {}
-    for name, layer in zip(_architecture.ARCHITECTURES["paper"], stack, strict=True):
+    for name, layer in zip(architecture.ARCHITECTURES["paper"], stack, strict=True):
         weight = layer.weight if layer.padding else layer.weight.reshape(len(layer.bias), -1)
         weights |= {f"{name}.weight": weight, f"{name}.bias": layer.bias}
     pruned, whole = (truth.paper_network(w, batch.planes) for w in (weights, agent.weights))
@@ -93,6 +93,6 @@ def test_both_back_ends_compute_the_residual_network(sizes, device):
     expected = truth.residual_network(weights, batch)
     np.testing.assert_allclose(agent.outcomes(batch, device=device), expected, atol=1e-5)
     twin = GpuNetwork(
-        "residual", game, _architecture.layers("residual", game, agent.weights), device
+        "residual", game, architecture.layers("residual", game, agent.weights), device
     )
     np.testing.assert_allclose(twin(batch, 1).reshape(expected.shape), expected, atol=1e-5)

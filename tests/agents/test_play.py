@@ -6,7 +6,7 @@ import torch
 from scipy import special, stats
 
 from ibcore import agents, mnk
-from ibcore.agents import _loop
+from ibcore.agents._contract import loop
 from tests import truth
 
 GAME, TINY = mnk.Game(5, 4, 3), mnk.Game(3, 2, 3)
@@ -136,7 +136,7 @@ def test_games_are_the_same_whatever_the_cache_holds(small_network, monkeypatch)
     pool, seats = [small_network, agents.RandomAgent()], np.resize([[0, 1], [1, 0]], (200, 2))
     arguments = GAME.position()[np.zeros(200, int)], pool, seats, np.arange(200)
     records = agents.play(*arguments)
-    monkeypatch.setattr(_loop, "CACHE_BYTES", 1000)
+    monkeypatch.setattr(loop, "CACHE_BYTES", 1000)
     cramped = agents.play(*arguments)
     np.testing.assert_array_equal(cramped.moves, records.moves)
     assert cramped.evaluations > records.evaluations

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from ibcore import agents, mnk, plot
-from ibcore.agents import _recipes
+from ibcore.agents._training import recipes
 from tests import truth
 
 GAME = mnk.Game(4, 4, 3)
@@ -29,7 +29,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(recipe, tmp_path, monkeyp
         if done == 55:
             raise KeyboardInterrupt
 
-    monkeypatch.setitem(_recipes.RECIPES, recipe, _recipes.RECIPES[recipe]._replace(batch=8))
+    monkeypatch.setitem(recipes.RECIPES, recipe, recipes.RECIPES[recipe]._replace(batch=8))
     options, path = {"recipe": recipe, "steps": 60}, tmp_path / "checkpoint"
     with pytest.raises(KeyboardInterrupt):
         agents.train(GAME, checkpoint=path, progress=interrupt, threads=2, **options)

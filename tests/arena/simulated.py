@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from ibcore.arena import _doubt, _evidence, _ratings
+from ibcore.arena._statistics import doubt, evidence, ratings
 
 ELO = 400 / np.log(10)
 
@@ -33,7 +33,7 @@ class Couples:
 
     def __call__(self, wanted):
         self.counts += self._generator.multinomial(wanted - self.counts.sum(axis=1), self._chances)
-        return _evidence.Evidence(self.counts, np.zeros(len(self.counts), bool))
+        return evidence.Evidence(self.counts, np.zeros(len(self.counts), bool))
 
 
 class Openings:
@@ -65,12 +65,12 @@ class Openings:
         pair, opening = np.nonzero(played)
         wins = self._wins[pair, opening]
         outcomes = np.stack([wins, played[pair, opening, None] - wins, 0 * wins], axis=2)
-        book = _evidence.Book(self.pairs, pair, opening, outcomes, lines)
+        book = evidence.Book(self.pairs, pair, opening, outcomes, lines)
         # Any couples with the right total will do, since the book's tests go by openings.
         won, couples = self._wins.sum(axis=(1, 2)), np.zeros((len(self.pairs), 5), int)
         couples[:, 4], couples[:, 2] = np.divmod(won, 2)
         couples[:, 0] = wanted - couples.sum(axis=1)
-        return _evidence.Evidence(couples, np.zeros(len(couples), bool), book)
+        return evidence.Evidence(couples, np.zeros(len(couples), bool), book)
 
     def rating_model(self, couples):
         book = self(np.full(len(self.pairs), couples)).book
@@ -78,12 +78,12 @@ class Openings:
         by_seat = np.zeros((size, size, 3), int)
         np.add.at(by_seat, (first, second), book.outcomes[:, 0])
         np.add.at(by_seat, (second, first), book.outcomes[:, 1, [1, 0, 2]])
-        return _ratings.from_seats(range(size), by_seat, _evidence.Dependence(book=book))
+        return ratings.from_seats(range(size), by_seat, evidence.Dependence(book=book))
 
 
 def everywhere(state):
-    """Uniform play, for `_doubt.settle`."""
-    return state.couples * _doubt.GROWTH
+    """Uniform play, for `doubt.settle`."""
+    return state.couples * doubt.GROWTH
 
 
 def uneven_elo(count, generator):

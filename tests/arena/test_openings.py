@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from ibcore import agents, arena, mnk, plot
-from ibcore.arena import _doubt, _sprt
+from ibcore.arena._statistics import doubt, sprt
 from tests.arena import simulated
 
 GAME = mnk.Game(9, 4, 4)
@@ -62,7 +62,7 @@ def test_intervals_allow_for_the_rare_opening_that_a_book_missed(lines, expected
 @KINDS
 @pytest.mark.parametrize(("elo0", "elo1"), [(0, 20), (-20, 0), (0, 150)])
 def test_the_sprt_keeps_its_error_rates_on_a_book(lines, is_greedy, elo0, elo1):
-    test, generator = _sprt.Test(elo0, elo1, 0.05, 0.05), np.random.default_rng(0)
+    test, generator = sprt.Test(elo0, elo1, 0.05, 0.05), np.random.default_rng(0)
     books = (simulated.Openings([0, 0], lines, is_greedy, generator) for _ in range(100))
     ratios = np.array([test.run(book, 1, 50_000).log_ratios[0] for book in books])
     is_wrong = ratios >= test.bounds[1] if elo0 == 0 else ratios <= test.bounds[0]
@@ -76,7 +76,7 @@ def test_rank_keeps_its_confidence_on_a_book(lines, is_greedy, size):
     generator, wrong = np.random.default_rng(0), 0
     for _ in range(100):
         book = simulated.Openings([0] * size, lines, is_greedy, generator)
-        wrong += _doubt.settle(book, book.pairs, 0.95, 10_000 * size).above.any()
+        wrong += doubt.settle(book, book.pairs, 0.95, 10_000 * size).above.any()
     assert wrong <= 5
 
 

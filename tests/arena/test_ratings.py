@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.special import expit
 
 from ibcore import agents, arena, mnk
-from ibcore.arena import _evidence, _ratings
+from ibcore.arena._statistics import evidence, ratings
 from tests.arena.simulated import ELO, chances_of, wins_of
 
 
@@ -46,7 +46,7 @@ def test_intervals_allow_for_draws_and_recover_the_first_move():
         draws = 1.5 * np.minimum(score, 1 - score)
         chances = np.stack([score - draws / 2, 1 - score - draws / 2, draws], axis=2)
         by_seat = generator.multinomial(40 * (1 - np.eye(5, dtype=int)), chances)
-        model = _ratings.from_seats(list("abcde"), by_seat, _evidence.Dependence())
+        model = ratings.from_seats(list("abcde"), by_seat, evidence.Dependence())
         table = model.table()
         covered += list((table["low"] < elo - elo.mean()) & (elo - elo.mean() < table["high"]))
         first_covered.append(model.first_move.low < 50 < model.first_move.high)

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from ibcore import agents, arena, mnk
-from ibcore.arena import _blocks
+from ibcore.arena._playing import boards
 
 RANDOM = agents.RandomAgent()
 TIC_TAC_TOE = mnk.Game(3, 3, 3)
@@ -23,7 +23,7 @@ def test_a_pairing_is_the_same_in_any_pool_order_cut_or_thread_count(small_netwo
     mutant = agents.mutate(small_network, layer="conv3", sd=0.3)
     pool, game = {"base": small_network, "random": RANDOM, "mutant": mutant}, small_network.game
     whole = arena.round_robin(game, pool, games=301, threads=3)
-    monkeypatch.setattr(_blocks, "_MOST_PLIES", 500)
+    monkeypatch.setattr(boards, "_MOST_PLIES", 500)
     part = arena.round_robin(game, {"mutant": mutant, "base": small_network}, games=301, threads=1)
     np.testing.assert_array_equal(part.by_seat, whole.by_seat[np.ix_([2, 0], [2, 0])])
     assert (arena.round_robin(game, pool, games=301, seed=1).by_seat != whole.by_seat).any()
@@ -82,7 +82,7 @@ def test_distinct_games_are_counted_and_then_estimated(monkeypatch):
     result = arena.round_robin(mnk.Game(3, 2, 3), pool, games=100_000, openings=None)
     assert result.distinct_games == 2 * 720  # a win at the fifth move leaves one square
     exact = arena.round_robin(TIC_TAC_TOE, pool, games=100_000).distinct_games
-    monkeypatch.setattr("ibcore.arena._coverage.EXACT_UP_TO", 4096)
+    monkeypatch.setattr("ibcore.arena._results.coverage.EXACT_UP_TO", 4096)
     estimate = arena.round_robin(TIC_TAC_TOE, pool, games=100_000).distinct_games
     assert 0 < abs(estimate - exact) < 0.06 * exact
 

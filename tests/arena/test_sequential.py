@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit
 
 from ibcore import agents, arena, mnk
-from ibcore.arena import _doubt, _sprt
-from ibcore.arena._tally import all_pairs
+from ibcore.arena._results.tally import all_pairs
+from ibcore.arena._statistics import doubt, sprt
 from tests.arena import simulated
 from tests.arena.simulated import ELO, Couples, couples_of
 
@@ -24,7 +24,7 @@ def decided_by_openings(score):
 )
 @pytest.mark.parametrize("lead", [0, 30])
 def test_the_sprt_keeps_its_error_rates(model, lead):
-    test, generator = _sprt.Test(0, 30, 0.05, 0.1), np.random.default_rng(0)
+    test, generator = sprt.Test(0, 30, 0.05, 0.1), np.random.default_rng(0)
     chances = model(expit(lead / ELO))
     ratios = np.array(
         [test.run(Couples(chances, generator), 1, 10**6).log_ratios[0] for _ in range(250)]
@@ -37,7 +37,7 @@ def test_the_sprt_keeps_its_error_rates(model, lead):
 @pytest.mark.parametrize(("score", "sign"), [(4, 1), (0, -1), (2, -1)])
 def test_the_sprt_ends_on_one_sided_scores(score, sign):
     play = Couples(np.eye(5)[score], np.random.default_rng(0))
-    assert sign * _sprt.Test(0, 20, 0.05, 0.05).run(play, 1, 10**6).log_ratios[0] >= np.log(20)
+    assert sign * sprt.Test(0, 20, 0.05, 0.05).run(play, 1, 10**6).log_ratios[0] >= np.log(20)
     assert play.counts.sum() < 100
 
 
@@ -60,7 +60,7 @@ def test_rank_keeps_its_confidence_where_agents_tie(chances):
     couples, wrong = couples_of(chances[*pairs.T]), 0
     for _ in range(200):
         play = Couples(couples, generator)
-        above = _doubt.settle(play, pairs, 0.9, 50_000).above
+        above = doubt.settle(play, pairs, 0.9, 50_000).above
         wrong += (above & (scores[:, None] <= scores + 1e-12)).any()
         assert play.counts.sum() <= 50_000
     assert wrong <= 20
@@ -70,9 +70,9 @@ def test_rank_needs_fewer_games_than_uniform_play():
     generator, pairs = np.random.default_rng(0), all_pairs(32)
     couples = couples_of(simulated.chances_of(simulated.uneven_elo(32, generator))[*pairs.T])
     games = []
-    for allocate in (_doubt.where_in_doubt, simulated.everywhere):
+    for allocate in (doubt.where_in_doubt, simulated.everywhere):
         play = Couples(couples, generator)
-        above = _doubt.settle(play, pairs, 0.95, 10**12, allocate).above
+        above = doubt.settle(play, pairs, 0.95, 10**12, allocate).above
         np.testing.assert_array_equal(above, np.triu(np.ones((32, 32), bool), 1))
         games.append(play.counts.sum())
     assert games[0] < games[1] / 2

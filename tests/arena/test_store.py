@@ -94,7 +94,7 @@ def test_a_function_with_changed_weights_is_a_new_entrant(path):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_games_export(pool, path, suffix, monkeypatch):
-    monkeypatch.setattr("ibcore.arena._store._ROWS_A_TABLE", 20)
+    monkeypatch.setattr("ibcore.arena._store.reader._ROWS_A_TABLE", 20)
     result = arena.round_robin(GAME, pool, games=10, store=path)
     arena.Store(path).export(out := path.with_suffix(f".{suffix}"))
     table = getattr(pd, f"read_{suffix}")(out)

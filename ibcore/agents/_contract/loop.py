@@ -1,0 +1,214 @@
+"""The only game loop. Compiled code plays; Python fetches scores and choices, in batches."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ibcore._core import checks
+from ibcore._core.runner import checkpoint, uncounted
+from ibcore.agents._contract.agent import Agent
+from ibcore.agents._contract.errors import AgentError
+from ibcore.mnk import Game, Positions
+from ibcore_ext.common.streams import split
+from ibcore_ext.mnk import games, rules
+from ibcore_ext.mnk.games import Kind
+
+CACHE_BYTES = 2**27
+"""The most that one loop's cache of scores holds; when it is full it starts afresh."""
+
+_ILLEGAL_SCORE = {"exclude": -np.inf, "forfeit": -1.0}
+_SCORING = Kind.PAPER, Kind.SOFTMAX
+
+
+class _Games(NamedTuple):
+    """Games in progress. Seat 0 moves on even plies."""
+
+    players: NDArray[np.int32]  # (games, 2): who sits in each seat
+    streams: NDArray[np.uint64]
+    stones: NDArray[np.uint64]  # (games, 2, words)
+    ply: NDArray[np.int16]
+    last_ply: NDArray[np.int16]  # play stops here, if nobody has won
+    moves: NDArray[np.int16]  # (games, squares): the square chosen at each ply
+    winner: NDArray[np.int8]
+
+
+class _Cache(NamedTuple):
+    """A row for each position that a player has scored, or is to score."""
+
+    slots: NDArray[np.int32]  # at least twice the rows: a row plus one, or 0 if free
+    players: NDArray[np.int32]
+    stones: NDArray[np.uint64]
+    ply: NDArray[np.int16]  # of the game that asked
+    table: NDArray[np.float32]  # (rows, squares): running sums of the policy's weights
+
+
+class Records(NamedTuple):
+    """Played games. Seat 0 moves on even plies, so first from the empty board."""
+
+    seats: NDArray[np.int32]
+    """(games, 2): the agent in each seat."""
+    moves: NDArray[np.int16]
+    """(games, squares): the square chosen at each ply, or -1 if that ply was not played here."""
+    winner: NDArray[np.int8]
+    """(games,): the winner's seat, or -1 for nobody. In `Positions.winner`, -1 means a loss."""
+    evaluations: int
+    """How many positions the agents had to score."""
+
+
+def play(
+    starts: Positions,
+    agents: Sequence[Agent],
+    seats: ArrayLike,
+    streams: ArrayLike,
+    *,
+    turns: int | None = None,
+    device: str = "cpu",
+) -> Records:
+    """Play a game from each start, to its end or for some `turns`, between `agents[seats[i]]`.
+
+    A game depends only on its start, its agents and its stream (an integer), not on the others.
+    """
+    game, count = starts.game, len(starts)
+    seats, streams = np.asarray(seats), np.asarray(streams)
+    if seats.shape != (count, 2) or streams.shape != (count,):
+        raise ValueError(f"seats must be ({count}, 2) and streams ({count},): a row for each start")
+    if seats.dtype.kind not in "iu" or ((seats < 0) | (seats >= len(agents))).any():
+        raise ValueError(f"seats must hold places in the list of {len(agents)} agents")
+    if strangers := [agent for agent in agents if agent.game not in (None, game)]:
+        raise ValueError(f"{strangers[0]!r} plays {strangers[0].game}, not {game}")
+    starts.require_unfinished()
+    device = checks.device(device)
+    turns = game.squares if turns is None else checks.integer("turns", turns, 1, game.squares)
+    state = _Games(
+        players=seats.astype(np.int32, order="C"),
+        streams=streams.astype(np.uint64),
+        stones=starts.stones.copy(),
+        ply=starts.ply.copy(),
+        last_ply=np.minimum(starts.ply + turns, game.squares),
+        moves=np.full((count, game.squares), -1, np.int16),
+        winner=np.full(count, games.NOBODY, np.int8),
+    )
+    compiled = [agent._compiled_kind() for agent in agents]
+    kinds = np.array([Kind.ASKED if kind is None else kind for kind in compiled], np.int64)
+    policies = np.array([_policy(agent) for agent in agents], float)
+    cache = _empty_cache(starts, count * turns if set(compiled) & set(_SCORING) else 0)
+    is_asked = kinds == Kind.ASKED
+    live = np.arange(count)
+    ready = evaluations = 0
+    while len(live):
+        waiting, used = games.advance(game.geometry, kinds, state, live, cache, ready)
+        checkpoint(len(live) - waiting)
+        live = live[:waiting]
+        evaluations += used - ready
+        if used > ready:
+            _fill(cache, slice(ready, used), game, agents, policies, device)
+            ready = used
+        elif waiting and used == len(cache.table):
+            cache.slots[:] = 0
+            ready = 0
+        if is_asked.any():
+            movers = state.players[live, state.ply[live] % 2]
+            for place in np.unique(movers[is_asked[movers]]).tolist():
+                with AgentError.blaming(agents[place], place):
+                    _ask(agents[place], game, state, live[movers == place], device)
+    return Records(state.players, state.moves, state.winner, evaluations)
+
+
+def _ask(agent: Agent, game: Game, state: _Games, rows: NDArray[np.intp], device: str) -> None:
+    """Put an agent's choices among the moves of these games, where the kernel will find them."""
+    positions = Positions(game, state.stones[rows], state.ply[rows])
+    streams = split(state.streams[rows], positions.ply.astype(np.uint64))
+    if agent._runs_user_code:
+        with uncounted():  # it may play games of its own
+            squares = _checked(agent, positions, agent._squares(positions, streams, device))
+    else:
+        squares = np.asarray(agent._squares(positions, streams, device))
+    state.moves[rows, positions.ply] = squares
+
+
+def _checked(agent: Agent, positions: Positions, choices: ArrayLike) -> NDArray:
+    game, squares = positions.game, np.asarray(choices)
+    if squares.shape != (len(positions),) or squares.dtype.kind not in "iu":
+        raise ValueError(
+            f"choose must return {len(positions)} whole numbers, a square for each position, "
+            f"not {squares.dtype} of shape {squares.shape}"
+        )
+    if (is_outside := (squares < 0) | (squares >= game.squares)).any():
+        raise ValueError(f"it chose {squares[is_outside][0]}, which is not a square of {game}")
+    is_legal = rules.legal(game.geometry, positions.stones)[np.arange(len(squares)), squares]
+    if agent.illegal_moves != "forfeit" and not is_legal.all():
+        row = int(is_legal.argmin())
+        cause = positions[row].why_illegal(int(squares[row]))
+        raise ValueError(f"its choice is illegal: {cause}. Choose among positions.legal")
+    return squares
+
+
+def _empty_cache(starts: Positions, decisions: int) -> _Cache:
+    squares, words = starts.game.squares, starts.stones.shape[2]
+    rows = max(1, min(decisions, CACHE_BYTES // (4 * squares + 16 * words + 14)))
+    return _Cache(
+        slots=np.zeros(2 * rows, np.int32),
+        players=np.empty(rows, np.int32),
+        stones=np.empty((rows, 2, words), np.uint64),
+        ply=np.empty(rows, np.int16),
+        table=np.empty((rows, squares), np.float32),
+    )
+
+
+def _fill(
+    cache: _Cache,
+    rows: slice,
+    game: Game,
+    agents: Sequence[Agent],
+    policies: NDArray,
+    device: str,
+) -> None:
+    """Have each agent score its new rows of the cache."""
+    askers = cache.players[rows]
+    order = rows.start + askers.argsort(kind="stable")
+    positions = Positions(game, cache.stones[order], cache.ply[order])
+    scores = _scores(positions, np.bincount(askers, minlength=len(agents)), agents, device)
+    if not np.isfinite(scores).all():
+        place = int(cache.players[order[np.isfinite(scores).all(axis=1).argmin()]])
+        raise AgentError(agents[place], "it must give a finite score for each square", place)
+    games.tabulate(game.geometry, scores, policies, order, cache)
+
+
+def _scores(
+    positions: Positions, counts: NDArray[np.intp], agents: Sequence[Any], device: str
+) -> NDArray[np.float32]:
+    """Return (positions, squares). Each agent has the next `counts[i]` of the positions."""
+    game, stops = positions.game, counts.cumsum().tolist()
+    scores, stacked = np.empty((len(positions), game.squares), np.float32), {}
+    for place in np.flatnonzero(counts).tolist():
+        agent, rows = agents[place], slice(stops[place] - counts[place], stops[place])
+        if network := agent._stackable(device):
+            stacked[place] = network
+            continue
+        with AgentError.blaming(agent, place):
+            given = np.asarray(agent.scores(positions[rows], device=device, threads=1))
+            if given.shape != (counts[place], game.rows, game.columns):
+                raise ValueError(f"its scores have the shape {given.shape}")
+            scores[rows] = given.reshape(len(given), -1)
+    if stacked:
+        from ibcore.agents._networks.gpu import evaluate
+
+        is_stacked = np.zeros(len(counts), bool)
+        is_stacked[list(stacked)] = True
+        chosen = (
+            slice(None) if counts[is_stacked].sum() == len(scores) else is_stacked.repeat(counts)
+        )
+        scores[chosen] = evaluate(
+            list(stacked.values()), counts[is_stacked], positions[chosen], as_scores=True
+        )
+    return scores
+
+
+def _policy(agent: Any) -> tuple[float, float]:
+    """Return an agent's row for `games.tabulate`."""
+    if agent._compiled_kind() not in _SCORING:
+        return 0, 0
+    temperature = games.PAPER_TEMPERATURE if agent.temperature is None else agent.temperature
+    return temperature, _ILLEGAL_SCORE[agent.illegal_moves]

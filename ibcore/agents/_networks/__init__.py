@@ -1,0 +1,1 @@
+"""Agents that run a network or a function, and their files."""

@@ -1,0 +1,122 @@
+"""Reads agents from files. Only arrays are read: no code in a file runs."""
+
+import json
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import safetensors
+from numpy.typing import NDArray
+
+from ibcore._core import checks, notices
+from ibcore._core.files import FilePath
+from ibcore.agents._networks import checkpoints
+from ibcore.agents._networks.custom import ModuleAgent, with_state
+from ibcore.agents._networks.network import NetworkAgent
+from ibcore.agents._networks.weighted import VERSION
+from ibcore.mnk import Game, require_game
+
+OPTIMISER = "optimiser/"  # starts the names of the arrays that only a checkpoint has
+_PAPERS = Game(9, 4, 4)
+
+
+def load(
+    path: FilePath,
+    game: Game | None = None,
+    *,
+    module: Any = None,
+    temperature: float | None = None,
+    illegal_moves: str | None = None,
+) -> Any:
+    """Load an agent that ibcore saved, or a state dict (.pth or safetensors) with its `game`.
+
+    A state dict is the paper's CNN, as in its published files, unless you give the `module` that it
+    belongs to. `temperature` and `illegal_moves` default to those saved, or else to the usual ones.
+    Table 1 of the paper needs `illegal_moves="forfeit"`, the rule of its authors' program.
+    """
+    if game is not None:
+        require_game(game)
+    try:
+        arrays, header = read(path)
+        own_game = _game_in(header) or game
+        if own_game is None:
+            raise ValueError("a bare state dict does not say its game: give it")
+        if game not in (None, own_game):
+            raise ValueError(f"this agent plays {own_game}, not {game}")
+        weights = {name: array for name, array in arrays.items() if not name.startswith(OPTIMISER)}
+        policy: dict[str, Any] = {
+            "temperature": header.get("temperature") if temperature is None else temperature,
+            "illegal_moves": illegal_moves or header.get("illegal_moves", "exclude"),
+        }
+        if module is None:
+            agent: Any = NetworkAgent(own_game, checkpoints.renamed(weights), **policy)
+            if "game" not in header:
+                _say_if_unusual(path, agent)
+        else:
+            weights = checkpoints.renamed(weights, module.state_dict())
+            agent = ModuleAgent(with_state(module, weights), own_game, **policy)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return agent._with_history(header.get("recipe"), header.get("lineage", ()))
+
+
+def _say_if_unusual(path: FilePath, agent: NetworkAgent) -> None:
+    """The published files fit other boards as well as their own, and then play nearly at random."""
+    game = agent.game
+    if agent.architecture == "paper" and game.squares == _PAPERS.squares and game != _PAPERS:
+        notices.warn(
+            f"{path} does not say its board, so {game} is assumed: {game.columns} columns, "
+            f"{game.rows} rows and {game.k} in a row. The agents of Dodge et al. play {_PAPERS}."
+        )
+
+
+def game_of(path: FilePath) -> Game | None:
+    """Return the game that an agent file says it is for; a bare state dict says none."""
+    try:
+        return _game_in(read(path)[1]) if _is_safetensors(path) else None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _game_in(header: dict[str, Any]) -> Game | None:
+    """Format version 1 has no gravity."""
+    return Game(*header["game"], gravity=header.get("gravity", False)) if "game" in header else None
+
+
+def pretrained(game: Game) -> NetworkAgent:
+    """Return the agent that comes with ibcore, for 9,4,4. Its `recipe` says how it was trained."""
+    sizes = str(require_game(game)).replace(",", "-")
+    file = resources.files("ibcore.agents") / f"pretrained-{sizes}.safetensors"
+    if not file.is_file():
+        raise ValueError(
+            f"only 9,4,4 has a pretrained agent: make one for {game} with agents.train"
+        )
+    with resources.as_file(file) as path:
+        return load(path)
+
+
+def read(path: FilePath) -> tuple[dict[str, NDArray], dict[str, Any]]:
+    """Return a file's arrays, and its header if ibcore wrote it."""
+    if not _is_safetensors(path):
+        return checkpoints.read_torch(path), {}
+    try:
+        with safetensors.safe_open(path, "numpy") as stored:
+            header = json.loads((stored.metadata() or {}).get("ibcore", "{}"))
+            names = stored.keys()
+            if any(stored.get_slice(name).get_dtype() == "BF16" for name in names):
+                checks.extra("torch", "Reading bfloat16")
+                from safetensors.torch import load_file
+
+                arrays = checkpoints.as_arrays(load_file(path))
+            else:
+                arrays = {name: stored.get_tensor(name) for name in names}
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"the file is damaged or cut short ({error})") from None
+    if header.get("version", VERSION) > VERSION:
+        raise ValueError(f"it has format version {header['version']}: upgrade ibcore to read it")
+    return arrays, header
+
+
+def _is_safetensors(path: FilePath) -> bool:
+    with Path(path).open("rb") as file:
+        return file.read(9)[8:] == b"{" or Path(path).suffix == ".safetensors"

@@ -1,0 +1,89 @@
+"""Compiled agents that need no training, and play any game."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import checks, seeds
+from ibcore._core.runner import checkpoint
+from ibcore.agents._contract.stock import StockAgent
+from ibcore.mnk import Positions
+from ibcore.mnk._rollouts import count_outcomes
+from ibcore_ext.common.streams import split
+from ibcore_ext.mnk import rules, search
+from ibcore_ext.mnk.games import Kind
+
+MAX_ROLLOUTS = 100_000
+MAX_PLAYOUTS = 1_000_000
+_BURST = 2**22  # playouts x squares in one call of a kernel: some hundredths of a second
+_OVERHEAD = 16  # what a move costs before any playout, in playouts
+
+
+@dataclass(frozen=True)
+class RandomAgent(StockAgent):
+    """Chooses uniformly among the legal squares."""
+
+    _kind = Kind.RANDOM
+
+    @property
+    def fingerprint(self) -> str:
+        return seeds.digest("random")
+
+
+@dataclass(frozen=True)
+class RolloutAgent(StockAgent):
+    """Chooses the square with the most wins minus losses in `rollouts` random games after each."""
+
+    rollouts: int = 100
+    _kind = Kind.ASKED
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "playouts", checks.integer("rollouts", self.rollouts, 1, MAX_ROLLOUTS)
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        return seeds.digest("rollouts", self.playouts)
+
+    def _search(self, positions: Positions, streams: NDArray[np.uint64]) -> NDArray[np.int16]:
+        squares = np.empty(len(positions), np.int16)
+        for rows in _bursts(positions, self.playouts):
+            batch = positions[rows]
+            own = split(streams[rows], np.zeros(len(batch), np.uint64))
+            counts = count_outcomes(batch, own, 0, self.playouts)
+            legal = rules.legal(batch.game.geometry, batch.stones).view(np.int8)
+            squares[rows] = search.best_leads(counts[:, 0] - counts[:, 1], legal, streams[rows])
+        return squares
+
+
+@dataclass(frozen=True)
+class MCTSAgent(StockAgent):
+    """Monte Carlo tree search with `playouts` simulations a move: UCT that proves what it can."""
+
+    playouts: int = 1000
+    _kind = Kind.ASKED
+
+    def __post_init__(self) -> None:
+        checks.integer("playouts", self.playouts, 1, MAX_PLAYOUTS)
+
+    @property
+    def fingerprint(self) -> str:
+        return seeds.digest("tree", int(self.playouts))
+
+    def _search(self, positions: Positions, streams: NDArray[np.uint64]) -> NDArray[np.int16]:
+        tree = search.Search(positions.game.geometry, self.playouts)
+        squares = np.empty(len(positions), np.int16)
+        for rows in _bursts(positions, self.playouts):
+            squares[rows] = tree.best(positions.stones[rows], positions.ply[rows], streams[rows])
+        return squares
+
+
+def _bursts(positions: Positions, playouts: int) -> Iterator[slice]:
+    """Cut a batch into parts that are short enough for Ctrl-C to be heard."""
+    size = max(_BURST // ((playouts + _OVERHEAD) * positions.game.squares), 1)
+    for start in range(0, len(positions), size):
+        checkpoint()
+        yield slice(start, start + size)

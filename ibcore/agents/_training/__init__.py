@@ -1,0 +1,1 @@
+"""Trains ibcore's own networks."""

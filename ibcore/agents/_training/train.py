@@ -1,0 +1,94 @@
+"""Trains an agent on rollout values."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ibcore._core import checks, seeds
+from ibcore._core.files import FilePath
+from ibcore._core.progress import Progress
+from ibcore._core.runner import Runner, uncounted
+from ibcore.agents._networks import files
+from ibcore.agents._networks.network import NetworkAgent, untrained
+from ibcore.agents._players.builtin import RandomAgent
+from ibcore.agents._training.dataset import games_between
+from ibcore.mnk import Game, require_game
+
+_ROUND = 50  # steps that share one batch of fresh examples
+_REPORTS = 20
+_TEST_GAMES = 200
+
+
+def train(
+    game: Game,
+    *,
+    recipe: str = "default",
+    steps: int | None = None,
+    seed: int = 0,
+    checkpoint: FilePath | None = None,
+    device: str = "cpu",
+    threads: int | None = None,
+    progress: Progress = False,
+) -> NetworkAgent:
+    """Train a network to predict each square's win, loss and draw under random play.
+
+    The "default" recipe is the one that learns fastest; "paper" is that of Dodge et al., in
+    batches. The agent's `recipe` holds the learning curve. With `checkpoint`, the run is saved
+    there twenty times, and the same call goes on from that file to the agent that an unbroken run
+    would give.
+    """
+    checks.extra("torch", "Training")
+    from ibcore.agents._training.recipes import RECIPES
+    from ibcore.agents._training.trainer import Trainer
+
+    plan, device = RECIPES[checks.one_of("recipe", recipe, RECIPES)], checks.device(device)
+    steps = plan.steps if steps is None else checks.integer("steps", steps, 1, 10**8)
+    run: dict[str, Any] = {"name": recipe, "steps": steps, "seed": checks.integer("seed", seed)}
+    if checkpoint is not None and Path(checkpoint).exists():
+        agent, moments = files.load(checkpoint, require_game(game)), files.read(checkpoint)[0]
+        curve = _curve_so_far(agent, bool(moments.keys() - agent.weights.keys()), run, checkpoint)
+    else:
+        agent, moments, curve = untrained(game, architecture=plan.architecture, seed=seed), {}, []
+        scales = plan.initial_scales
+        agent = agent._with_weights(
+            {n: w * scales.get(n.split(".")[0], scales[""]) for n, w in agent.weights.items()}
+        )
+    trainer = Trainer(plan, agent, moments, device)
+    between_reports = _ROUND * -(-steps // (_ROUND * _REPORTS))
+    with Runner(threads, progress=progress, label="Training", total=steps) as runner:
+        runner.advance(done := curve[-1]["step"] if curve else 0)
+        for start in range(done, steps, between_reports):
+            stop = min(start + between_reports, steps)
+            rounds = [
+                range(first, min(first + _ROUND, stop)) for first in range(start, stop, _ROUND)
+            ]
+            loss = float(np.mean([trainer.learn(part, steps, seed, runner) for part in rounds]))
+            agent = trainer.agent()
+            wins = _win_rate(agent, seed, device)
+            curve.append({"step": stop, "loss": loss, "win_rate": wins})
+            agent._with_history(run | {"curve": curve}, ())
+            runner.label = f"Loss {loss:.4f}, beats random {wins:.1%}"
+            if checkpoint is not None:
+                agent._write(checkpoint, trainer.moments())
+    return agent
+
+
+def _curve_so_far(
+    agent: NetworkAgent, has_moments: bool, run: dict[str, Any], path: FilePath
+) -> list[dict]:
+    saved = dict(agent.recipe or {})
+    curve = saved.pop("curve", [])
+    if saved != run or not has_moments:
+        raise ValueError(
+            f"{path} is not a checkpoint of this run ({run}): "
+            "give the settings that it was made with, or another path"
+        )
+    return curve
+
+
+def _win_rate(agent: NetworkAgent, seed: int, device: str) -> float:
+    seats, generator = np.resize([[0, 1], [1, 0]], (_TEST_GAMES, 2)), seeds.generator(seed, "test")
+    with uncounted():
+        records = games_between(agent.game, [agent, RandomAgent()], seats, generator, device)
+    return float(np.mean(records.winner == seats[:, 0]))  # the agent is 0, so that is its seat

@@ -1,0 +1,1 @@
+"""Mutants of known strength."""

@@ -1,0 +1,1 @@
+"""Plays pairings from their streams. This is all that the arena asks of a game."""

@@ -1,0 +1,1 @@
+"""Looks inside games."""

@@ -1,0 +1,185 @@
+"""One game with its agents' scores: the record behind every explanation of a move."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import checks
+from ibcore.agents import Agent, AgentError, ScoringAgent
+from ibcore.arena._playing.blocks import MAX_GAMES, Blocks, pairing_streams
+from ibcore.arena._playing.boards import BoardReferee
+from ibcore.arena._playing.games import check_two, checked_openings, require_board
+from ibcore.arena._playing.openings import OpeningsLike
+from ibcore.mnk import Game, Positions, as_positions
+from ibcore.mnk._turns import turns
+
+if TYPE_CHECKING:
+    from ibcore.explain import Ladder
+
+EMPTY = -1
+_MASKED = -1e30  # a score below this stands for minus infinity
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replay:
+    """A game's moves, and what the mover thought of every square before each."""
+
+    game: Game
+    names: tuple[str, str]
+    """By seat: the first moves on the even plies."""
+    moves: tuple[int, ...]
+    opening: int
+    """How many of the moves were given, not chosen."""
+    scores: NDArray[np.float32]
+    """(plies, rows, columns). NaN is where the mover gave none, or illegal under gravity."""
+    agents: tuple[Agent | None, Agent | None] = (None, None)
+    """By seat, for explanations that need more than the scores. None is a person, or unscored."""
+    source: str = ""
+    """Which game of which tournament it is, in words."""
+
+    @classmethod
+    def of(
+        cls,
+        game: Game,
+        players: Mapping[str, Agent | None],
+        moves: Sequence[int | str],
+        *,
+        opening: int = 0,
+    ) -> Self:
+        """Score any game, finished or not. `players` are by seat; None is a person, or unscored."""
+        if len(players) != 2:
+            raise ValueError(f"players must name two players, not {len(players)}")
+        squares = game.squares_of(moves)
+        game.position(squares, illegal_moves="forfeit")
+        opening = checks.integer("opening", opening, 0, len(squares))
+        before = turns(game, squares[None].astype(np.int16)).positions
+        scores = np.full((len(squares), game.rows, game.columns), np.nan, np.float32)
+        for seat, (name, agent) in enumerate(players.items()):
+            plies = [ply for ply in range(opening, len(squares)) if ply % 2 == seat]
+            if plies and isinstance(agent, ScoringAgent):
+                with AgentError.blaming(f"the agent {name!r}"):
+                    scores[plies] = agent.scores(before[plies], threads=1)
+        scores[scores < _MASKED] = np.nan
+        if game.gravity:
+            scores[~before.legal] = np.nan
+        first, second = players
+        return cls(
+            game=game,
+            names=(first, second),
+            moves=tuple(squares.tolist()),
+            opening=opening,
+            scores=checks.frozen(scores),
+            agents=(players[first], players[second]),
+        )
+
+    @functools.cached_property
+    def positions(self) -> Positions:
+        """The position before each ply, and then the last."""
+        before = turns(self.game, np.array([self.moves], np.int16)).positions
+        return as_positions([before, self.game.position(self.moves, illegal_moves="forfeit")])
+
+    @functools.cached_property
+    def boards(self) -> NDArray[np.int8]:
+        """(plies + 1, rows, columns): the seat that holds each square before each ply, or -1."""
+        stones = self.positions.boards
+        movers = self.positions.ply[:, None, None] % 2
+        seats = np.where(stones == 1, movers, 1 - movers)
+        return checks.frozen(np.where(stones == 0, EMPTY, seats).astype(np.int8))
+
+    @property
+    def lost_turns(self) -> list[int]:
+        """The plies whose move was illegal, and so put no stone down."""
+        stones = np.count_nonzero(self.boards != EMPTY, axis=(1, 2))
+        return np.flatnonzero(np.diff(stones) == 0).tolist()
+
+    @property
+    def line(self) -> list[int]:
+        """The squares of the winning lines, if there are any."""
+        return np.flatnonzero(self.positions[-1].winning_line).tolist()
+
+    @property
+    def winner(self) -> str | None:
+        """The winner's name, or None."""
+        return self.names[(len(self.moves) - 1) % 2] if self.line else None
+
+    @property
+    def finished(self) -> bool:
+        """Whether the game is won or drawn."""
+        return bool(self.positions[-1].finished[0])
+
+    def score_range_of(self, name: str) -> tuple[float, float]:
+        """Return the axis for a player's scores: from its lowest to its highest legal move."""
+        plies = self.decisions(name)
+        legal = self.scores[plies][self.boards[plies] == EMPTY]
+        if not len(legal := legal[np.isfinite(legal)]):
+            return -1.0, 1.0
+        low, high = float(legal.min()), float(legal.max())
+        return (low, high) if low < high else (low - max(abs(low), 1), high + max(abs(high), 1))
+
+    def decisions(self, name: str) -> list[int]:
+        """Return the plies at which this player scored the squares."""
+        seat = self.names.index(checks.one_of("agent", name, self.names))
+        is_scored = np.count_nonzero(np.isfinite(self.scores), axis=(1, 2))
+        return [ply for ply in range(seat, len(self.moves), 2) if is_scored[ply]]
+
+    def groups(self, ply: int, max_groups: int = 8) -> tuple[NDArray[np.intp], "Ladder"]:
+        """Return the squares that were open at a decision, and the abstractions of their scores."""
+        from ibcore import explain
+
+        scores = self.scores[checks.integer("ply", ply, 0, len(self.moves) - 1)].ravel()
+        squares = np.flatnonzero(self.positions[ply].legal.ravel() & np.isfinite(scores))
+        if not len(squares):
+            raise ValueError(f"ply {ply} has no scores: choose one of decisions(name)")
+        return squares, explain.abstractions(scores[squares], max_groups=max_groups, threads=1)
+
+    def __repr__(self) -> str:
+        ending = f"{self.winner} won" if self.line else "drawn" if self.finished else "unfinished"
+        return f"<{' v '.join(self.names)} at {self.game}: {ending} after {len(self.moves)} moves>"
+
+
+def replay(
+    game: Game,
+    agents: Mapping[str, Agent],
+    *,
+    number: int | None = None,
+    openings: OpeningsLike = "random",
+    seed: int = 0,
+) -> Replay:
+    """Play one game between two agents, and keep their scores.
+
+    It is game `number` of their pairing in any tournament with these `openings` and this `seed`:
+    by default the first in which the first agent has the first seat.
+    """
+    check_two(require_board(game), agents)
+    referee = BoardReferee(game, checked_openings(game, openings), seed)
+    names = list(agents)
+    number = checked_number(names, number)
+    moves = referee.table(agents, "cpu", keeps_moves=True)(_one_game(names, seed, number)).moves
+    assert moves is not None
+    seated = {name: agents[name] for name in sorted(names, reverse=number % 2 == 1)}
+    scored = Replay.of(game, seated, moves.tolist(), opening=opening_length(referee, names, number))
+    settings = f"{game} from {referee.openings}, seed {seed}"
+    return replace(scored, source=f"Game {number:,} of any tournament of {settings}")
+
+
+def checked_number(names: Sequence[str], number: int | None) -> int:
+    """Return a game's number: by default the first in which the first agent has the first seat."""
+    first, second = names
+    return int(first > second) if number is None else checks.integer("number", number, 0, MAX_GAMES)
+
+
+def opening_length(referee: BoardReferee, names: list[str], number: int) -> int:
+    """Return how many moves of a pairing's game belong to its opening."""
+    stream = _one_game(names, referee.seed, number).stream
+    starts, _ = referee.deal(stream, np.array([number // 2], np.uint64))
+    return int(starts.ply[0])
+
+
+def _one_game(names: list[str], seed: int, number: int) -> Blocks:
+    agents = np.array([[0, 1] if names[0] <= names[1] else [1, 0]])
+    start = np.array([number])
+    return Blocks(np.array([0]), start, start + 1, agents, pairing_streams(names, agents, seed))

@@ -1,0 +1,1 @@
+"""Folds played or logged games into a `Result`."""

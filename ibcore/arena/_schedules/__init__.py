@@ -1,0 +1,1 @@
+"""Decides how many games each pairing gets."""

@@ -1,0 +1,1 @@
+"""What games show about their players. Nothing here knows any game."""

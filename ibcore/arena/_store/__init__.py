@@ -1,0 +1,1 @@
+"""Keeps games in a file, and knows their players again."""

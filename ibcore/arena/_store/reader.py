@@ -1,0 +1,291 @@
+"""Reads a tournament store: its results, its games and their moves."""
+
+import dataclasses
+import functools
+import itertools
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ibcore import io
+from ibcore._core import checks
+from ibcore._core.files import FilePath
+from ibcore.agents import Agent
+from ibcore.arena._playing.blocks import MAX_GAMES, pairing_streams
+from ibcore.arena._playing.boards import BoardReferee
+from ibcore.arena._playing.games import (
+    AnyGame,
+    Tournament,
+    check_two,
+    checked_openings,
+    require_board,
+)
+from ibcore.arena._playing.referee import Referee
+from ibcore.arena._replays.replay import Replay, checked_number, opening_length
+from ibcore.arena._results.result import Result
+from ibcore.arena._results.tally import Tally
+from ibcore.arena._store.ledger import Ledger
+from ibcore.arena._store.lookup import Found, Lookup
+from ibcore.arena._store.schema import FORMAT, Entrant
+from ibcore.io import sqlite
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = {
+    "first": "string",
+    "second": "string",
+    "number": "int64",
+    "winner": "string",
+    "moves": "string",
+}
+_ROWS_A_TABLE = 2**16
+
+
+class StoredGame(NamedTuple):
+    """One game of a stored tournament."""
+
+    game: AnyGame
+    names: tuple[str, str]
+    """By seat: the first has the stones of the even plies."""
+    fingerprints: tuple[str, str]
+    number: int
+    moves: list[int]
+    """All of them, the opening's too. An illegal move lost its turn."""
+    winner: str | None
+
+
+class Store:
+    """One tournament in a file that `store=` wrote: by default, the one last played in.
+
+    A tournament is all the games with one game, kind of opening, seed and device. A name means its
+    latest entrant; an earlier one is called by the name, "@" and the start of its fingerprint.
+    """
+
+    def __init__(self, path: FilePath, tournament: int | None = None) -> None:
+        self._path = path
+        rows = self._query("SELECT id, game, openings, seed, device FROM tournaments ORDER BY used")
+        self._tournaments = {number: Tournament.from_row(*settings) for number, *settings in rows}
+        if not rows or tournament not in (None, *self._tournaments):
+            raise ValueError(f"{path} holds only the tournaments {sorted(self._tournaments)}")
+        self.tournament = rows[-1][0] if tournament is None else tournament
+        self.game, self.openings, self.seed, self.device = self._tournaments[self.tournament]
+        self._entrants: dict[str, Entrant] = {}
+        listing = (
+            "SELECT id, name, fingerprint FROM entrants WHERE tournament = ? ORDER BY used DESC"
+        )
+        for entrant in itertools.starmap(Entrant, self._query(listing, self.tournament)):
+            is_replaced = entrant.name in self._entrants
+            label = f"{entrant.name}@{entrant.fingerprint[:8]}" if is_replaced else entrant.name
+            self._entrants[label] = entrant
+        self._entrants = dict(sorted(self._entrants.items(), key=lambda item: item[1].id))
+
+    def matching(
+        self, *, game: AnyGame | None = None, openings: Any = ..., seed: int | None = None
+    ) -> list[int]:
+        """Return the file's tournaments that have the settings given, the last played in first."""
+
+        def fits(one: Tournament) -> bool:
+            if game not in (None, one.game) or seed not in (None, one.seed):
+                return False
+            try:
+                return openings is ... or checked_openings(one.game, openings) == one.openings
+            except ValueError:  # they do not suit its game
+                return False
+
+        return [number for number, one in reversed(self._tournaments.items()) if fits(one)]
+
+    def describe(self) -> str:
+        """Name the tournament, with its settings."""
+        settings = f"{self.game} from {self.openings}, seed {self.seed}"
+        return f"tournament {self.tournament} of {Path(self._path).name} ({settings})"
+
+    def tournaments(self) -> "pd.DataFrame":
+        """Return the settings of all the file's tournaments, by number."""
+        import pandas as pd
+
+        rows = [
+            (key, str(game), str(starts), *rest)
+            for key, (game, starts, *rest) in self._tournaments.items()
+        ]
+        table = pd.DataFrame(rows, columns=["tournament", "game", "openings", "seed", "device"])
+        return table.set_index("tournament").sort_index()
+
+    @property
+    def names(self) -> list[str]:
+        """All the entrants, the replaced ones too."""
+        return list(self._entrants)
+
+    def result(self, names: Sequence[str] | None = None) -> Result:
+        """Return the counts of all games among these entrants: by default each name's latest."""
+        chosen = self._chosen(names)
+        pairs = [places for places, _ in self._pairings(chosen)]
+        own_names = [entrant.name for entrant in chosen.values()]
+        tally = Tally(own_names, np.array(pairs, np.int64).reshape(-1, 2), self._referee)
+        tally.names = list(chosen)
+        self._require_whole()
+        with self._ledger() as ledger:
+            for played in ledger.read(list(chosen.values()), tally.missing(MAX_GAMES)):
+                tally.add(played)
+        return tally.result()
+
+    def fetch(self, agent: str, opponent: str, number: int = 0) -> StoredGame:
+        """Return a game between two entrants. They are numbered from 0, and seats alternate."""
+        chosen, number = self._chosen([agent, opponent]), checks.integer("number", number)
+        for places, games in self._pairings(chosen):
+            if number >= games:
+                raise ValueError(f"number must be below {games:,}, their number of games")
+            names = [list(chosen)[place] for place in places]
+            return next(self._games(names, number))
+        raise ValueError(f"{agent!r} and {opponent!r} have not played each other")
+
+    def as_played(self, agents: Mapping[str, Agent], **policy: Any) -> dict[str, Agent]:
+        """Find two agents that met by their weights; return them with their names and policies.
+
+        The parts of a `policy` that are given, as for `with_policy`, must be those that they had.
+        """
+        check_two(self.game, agents)
+        return {one.label: one.agent for one in self._find(agents, policy)}
+
+    def replay(self, agents: Mapping[str, Agent], number: int | None = None) -> Replay:
+        """Return a game between two entrants with their scores, for which it needs the agents.
+
+        They are found by their weights and policies, so their names need not be the stored ones.
+        """
+        check_two(self.game, agents)
+        found = {one.label: one for one in self._find(agents, None)}
+        names = [one.entrant.name for one in found.values()]
+        number = checked_number(names, number)
+        first, second = found
+        stored = self.fetch(first, second, number)
+        seated = {label: found[label].agent for label in stored.names}
+        opening = opening_length(self._board_referee, names, number)
+        replay = Replay.of(self._board_referee.game, seated, stored.moves, opening=opening)
+        return dataclasses.replace(replay, source=f"Game {number:,} of {self.describe()}")
+
+    def games(self, names: Sequence[str] | None = None) -> Iterator[StoredGame]:
+        """Yield all games among these entrants: by default each name's latest."""
+        chosen = self._chosen(names)
+        labels = list(chosen)
+        self._require_whole()
+        for places, _ in self._pairings(chosen):
+            yield from self._games([labels[place] for place in places], 0)
+
+    def export(self, path: FilePath, names: Sequence[str] | None = None) -> None:
+        """Write `games` as .csv or .parquet: `first`, `second`, `number`, `winner` and `moves`.
+
+        Games from a book also have the number of their `opening`, which ratings take as the unit.
+        """
+        import pandas as pd
+
+        io.check_outputs([self._path], path)
+        rows = (
+            (*game.names, game.number, game.winner, " ".join(map(str, game.moves)))
+            for game in self.games(names)
+        )
+
+        def tables() -> Iterator["pd.DataFrame"]:
+            while True:
+                chunk = list(itertools.islice(rows, _ROWS_A_TABLE))
+                table = pd.DataFrame(chunk, columns=list(_COLUMNS)).astype(_COLUMNS)
+                if self.openings.book:
+                    table["opening"] = self._openings_of(table)
+                yield table
+                if len(chunk) < _ROWS_A_TABLE:
+                    return
+
+        io.write_table(tables(), path)
+
+    def _openings_of(self, games: "pd.DataFrame") -> np.ndarray:
+        labels = games[["first", "second"]].to_numpy(object)
+        own_names = [self._entrants[label].name for label in labels.ravel()]
+        names, places = np.unique(own_names, return_inverse=True)
+        streams = pairing_streams(names.tolist(), np.sort(places.reshape(-1, 2)), self.seed)
+        lines = self._referee.lines(streams, games["number"].to_numpy(np.uint64) // 2)
+        return self._referee.positions[lines]
+
+    def _find(self, agents: Mapping[str, Agent], policy: dict | None) -> list[Found]:
+        labels = list(self._entrants)
+        met = {frozenset(labels[at] for at in two) for two, _ in self._pairings(self._entrants)}
+        with self._ledger() as ledger:
+            lookup = Lookup(ledger, self._board_referee, self.tournament, self._entrants)
+            return lookup.pairing(agents, met, policy, self.describe())
+
+    def _chosen(self, names: Sequence[str] | None) -> dict[str, Entrant]:
+        if names is None:
+            latest = {label: one for label, one in self._entrants.items() if label == one.name}
+            active = {place for places, _ in self._pairings(latest) for place in places}
+            return (
+                dict(item for place, item in enumerate(latest.items()) if place in active) or latest
+            )
+        if unknown := [name for name in names if name not in self._entrants]:
+            raise ValueError(
+                f"{unknown[0]!r} is not in tournament {self.tournament} of {self._path}, whose "
+                f"entrants include {', '.join(self.names[:8])}"
+            )
+        return {name: self._entrants[name] for name in names}
+
+    def _pairings(self, chosen: dict[str, Entrant]) -> list[tuple[tuple[int, int], int]]:
+        """Return the places of each two that met, and their number of games."""
+        places = {entrant.id: place for place, entrant in enumerate(chosen.values())}
+        rows = self._query(
+            "SELECT first, second, MAX(stop) FROM blocks WHERE first IN "
+            "(SELECT id FROM entrants WHERE tournament = ?) GROUP BY first, second",
+            self.tournament,
+        )
+        return [
+            ((places[first], places[second]), games)
+            for first, second, games in rows
+            if first in places and second in places
+        ]
+
+    def _games(self, labels: list[str], number: int) -> Iterator[StoredGame]:
+        """Yield a pairing's games from this number on. No lock is held between blocks."""
+        first, second = (self._entrants[label] for label in labels)
+        move_type = self._tournaments[self.tournament].move_type
+        seatings = [
+            ((labels[0], labels[1]), (first.fingerprint, second.fingerprint)),
+            ((labels[1], labels[0]), (second.fingerprint, first.fingerprint)),
+        ]
+        while True:
+            with self._ledger() as ledger:
+                block = ledger.block_with((first, second), number)
+            if block is None:
+                return
+            offsets = [0, *np.frombuffer(block.lengths, move_type).cumsum().tolist()]
+            squares = np.frombuffer(block.moves, move_type)
+            seats_won = np.frombuffer(block.winners, np.int8).tolist()
+            for at in range(number - block.start, len(seats_won)):
+                players, fingerprints = seatings[(block.start + at) % 2]
+                moves = squares[offsets[at] : offsets[at + 1]].tolist()
+                winner = None if seats_won[at] < 0 else players[seats_won[at]]
+                yield StoredGame(self.game, players, fingerprints, block.start + at, moves, winner)
+            number = block.stop
+
+    @functools.cached_property
+    def _referee(self) -> Referee:
+        return self._tournaments[self.tournament].referee()
+
+    @functools.cached_property
+    def _board_referee(self) -> BoardReferee:
+        return BoardReferee(require_board(self.game), self.openings, self.seed)
+
+    @contextmanager
+    def _ledger(self) -> Iterator[Ledger]:
+        with sqlite.connect(self._path, FORMAT) as database:
+            yield Ledger(database, self._tournaments[self.tournament], mends=False)
+
+    def _require_whole(self) -> None:
+        """A checksum cannot show that a block has gone missing from the index."""
+        with sqlite.connect(self._path, FORMAT) as database:
+            ((report,),) = database.execute("PRAGMA integrity_check(1)")
+            if report != "ok":
+                raise sqlite3.DatabaseError(f"it is damaged ({' '.join(report.split())})")
+
+    def _query(self, statement: str, *values: object) -> list[tuple]:
+        with sqlite.connect(self._path, FORMAT) as database:
+            return database.execute(statement, values).fetchall()
