@@ -15,11 +15,18 @@ cdef extern from *:
     #endif
     #ifdef __GNUC__
     #define IBCORE_PREFETCH(address) __builtin_prefetch(address)
+    #define IBCORE_POPCOUNT __builtin_popcountll
+    #define IBCORE_LOWEST_BIT __builtin_ctzll
     #else
+    #include <intrin.h>
     #define IBCORE_PREFETCH(address)
+    #define IBCORE_POPCOUNT __popcnt64
+    #define IBCORE_LOWEST_BIT _tzcnt_u64
     #endif
     """
     void prefetch "IBCORE_PREFETCH"(const void* address) noexcept nogil
+    int popcount "IBCORE_POPCOUNT"(unsigned long long bits) noexcept nogil
+    int lowest_bit "IBCORE_LOWEST_BIT"(unsigned long long bits) noexcept nogil
 
     # A function with one of these return types is compiled for each vector unit, and the loader
     # picks the one that the CPU has.

@@ -12,6 +12,11 @@ cdef inline uint64_t draw(uint64_t stream, uint64_t counter) noexcept nogil:
     return bits ^ (bits >> 31)
 
 
+cdef inline uint64_t advanced(uint64_t stream) noexcept nogil:
+    """Return the stream without its first number."""
+    return stream + 0x9E3779B97F4A7C15ULL
+
+
 cdef inline uint64_t below(uint64_t bits, uint64_t bound) noexcept nogil:
     """Map the high 32 bits to range(bound); each value's chance is within 2**-32 of 1 / bound."""
     return ((bits >> 32) * bound) >> 32

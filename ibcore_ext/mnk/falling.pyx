@@ -1,41 +1,38 @@
 """Uniformly random playouts after every legal move, under gravity.
 
-A board that fits one word is played in many lanes at once, with no branches. There a column is a
-run of bits from the bottom up, with a spare bit on top, so adding the bottom row to the occupied
-squares carries into each column's lowest empty one. A lane that draws a full column just draws
-again, and one that ends a game starts its next at once. Larger boards are played one by one.
+On a board that fits one word, each lane of a vector takes a *job*: some games from one position.
+A lane that draws a full column just draws again, and one that ends a game starts its next at once.
+Larger boards are played one game at a time.
 """
 
 from libc.string cimport memcpy, memset
 
 import numpy as np
 
-include "../dispatch.pxi"
-include "board.pxi"
+include "word.pxi"
 
 cdef enum:
-    LANES = 64
+    LANES = 32
     MOST_WORDS = 12  # of a position
-    STEPS_A_LOOK = 4  # between looks at whether any lane is still playing
-    MOST_SHIFTS = 3  # which find lines of up to 8
-
-cdef struct Shape:  # of a board in one word
-    uint64_t columns
-    uint64_t height  # of a column with its spare bit
-    uint64_t column  # the first one's squares
-    uint64_t bottom
-    uint64_t shifts[MOST_SHIFTS]
+    GAMES_A_JOB = 64
+    DRAWS_A_ROUND = 2  # between looks for lanes whose job is done
+    # A lane's tally has a byte of wins, a byte of losses, and above them minus its games to go.
+    WIN = 1
+    LOSS = 1 << 8
+    GAME = 1 << 16
 
 cdef struct Lanes:  # each starts its games after one move, so with the opponent to move
     uint64_t stream[LANES]
-    uint64_t games_left[LANES]
     uint64_t start_mover[LANES]
     uint64_t start_occupied[LANES]
     uint64_t mover[LANES]
     uint64_t occupied[LANES]
-    uint64_t turn[LANES]
-    uint64_t wins[LANES]
-    uint64_t losses[LANES]
+    uint64_t stake[LANES]  # WIN or LOSS: what a line of the mover's would be
+    int64_t tally[LANES]
+    int32_t* counts[LANES]  # of the job's square, or NULL if the lane is free
+    int free[LANES]
+    int free_count
+    int squares
 
 
 def count_outcomes(geometry, const uint64_t[:, :, ::1] stones, const int16_t[::1] plies,
@@ -45,158 +42,139 @@ def count_outcomes(geometry, const uint64_t[:, :, ::1] stones, const int16_t[::1
     No position is finished. An illegal square counts as lost every time.
     """
     cdef Board board = board_of(geometry)
-    cdef int rows = board.squares // board.columns, k = geometry.lines.shape[1]
-    cdef bint fits = board.columns * (rows + 1) <= 64 and k <= 8 and 4 * (rows + 2) < 64
-    cdef Shape shape = shape_of(board.columns, rows, k) if fits else shape_of(1, 1, 1)
+    cdef Word word = word_of(&board, geometry.lines.shape[1])
     counts = np.zeros((len(stones), 3, board.squares), np.int32)
     counts[:, 1] = stop - start
     cdef int32_t[:, :, ::1] view = counts
     cdef Py_ssize_t index
+    cdef Lanes lanes
     with nogil:
+        memset(&lanes, 0, sizeof(lanes))
+        lanes.squares = board.squares
+        lanes.free_count = LANES
+        for index in range(LANES):
+            lanes.free[index] = index
         for index in range(stones.shape[0]):
             count_position(
-                &board, &shape if fits else NULL, &stones[index, 0, 0],
-                board.squares - plies[index] - 1, draw(streams[index], start), stop - start,
-                &view[index, 0, 0],
+                &board, &word, &lanes, &stones[index, 0, 0], board.squares - plies[index] - 1,
+                draw(streams[index], start), stop - start, &view[index, 0, 0],
             )
+        while lanes.free_count < LANES:
+            play_round(&word, &lanes)
     return counts
 
 
-cdef Shape shape_of(int columns, int rows, int k) noexcept:
-    cdef Shape shape
-    cdef int step, reach = 1
-    shape.columns = columns
-    shape.height = rows + 1
-    shape.column = (<uint64_t>1 << rows) - 1
-    shape.bottom = 0
-    for step in range(columns):
-        shape.bottom |= <uint64_t>1 << (step * shape.height)
-    for step in range(MOST_SHIFTS):
-        shape.shifts[step] = min(reach, k - reach)
-        reach += shape.shifts[step]
-    return shape
+cdef void count_position(const Board* board, const Word* word, Lanes* lanes, const uint64_t* stones,
+                         int turns, uint64_t stream, int games, int32_t* counts) noexcept nogil:
+    """Count (3, squares) for the legal squares, or hand out jobs that will.
 
-
-cdef void count_position(const Board* board, const Shape* shape, const uint64_t* stones, int turns,
-                         uint64_t stream, int games, int32_t* counts) noexcept nogil:
-    """Fill in (3, squares) for the legal squares. `turns` are left after the first move."""
+    `turns` are left after the first move. Every game counts as drawn until it is seen to be won.
+    """
     cdef uint64_t after[MOST_WORDS]
-    cdef Lanes lanes
-    cdef int owners[LANES]
-    cdef int column, square, part, lane, game, result, used = 0
-    cdef int parts = min(games, LANES // board.columns)
-    cdef int32_t* wins = counts
-    cdef int32_t* losses = counts + board.squares
-    cdef int32_t* draws = counts + 2 * board.squares
-    memset(&lanes, 0, sizeof(lanes))
+    cdef uint64_t mover = 0, opponent = 0, stone
+    cdef int column, square, game, job, empty = 0
+    cdef int32_t* own
+    if word.fits:
+        mover = as_word(word, stones, MOVER)
+        opponent = as_word(word, stones, OPPONENT)
+        empty = popcount(word.full ^ mover ^ opponent)
     for column in range(board.columns):
         square = landing(board, stones, column)
         if square < 0:
             continue
-        losses[square] = 0
+        own = counts + square
+        own[board.squares] = 0
+        own[2 * board.squares] = games
+        stone = dropped(word, mover | opponent, column * word.height) if word.fits else 0
+        if turns and turns == empty - 1 and not has_line(word, mover | stone, False):
+            for job in range((games + GAMES_A_JOB - 1) // GAMES_A_JOB):
+                start_job(
+                    word, lanes, opponent, mover | opponent | stone,
+                    draw(draw(stream, column), job), min(GAMES_A_JOB, games - job * GAMES_A_JOB),
+                    own,
+                )
+            continue
         memcpy(after, stones, 2 * board.words * sizeof(uint64_t))
         if play(board, after, square):
-            wins[square] = games
+            decide(own, board.squares, games, 0)
             continue
-        draws[square] = games
-        if turns and shape != NULL:
-            for part in range(parts):
-                owners[used] = square
-                lanes.stream[used] = draw(draw(stream, column), part)
-                lanes.games_left[used] = (games + part) // parts
-                if part == 0:
-                    lanes.start_mover[used] = by_columns(board, shape, after, MOVER)
-                    lanes.start_occupied[used] = (
-                        lanes.start_mover[used] | by_columns(board, shape, after, OPPONENT)
-                    )
-                else:
-                    lanes.start_mover[used] = lanes.start_mover[used - 1]
-                    lanes.start_occupied[used] = lanes.start_occupied[used - 1]
-                used += 1
-        elif turns:
-            for game in range(games):
-                result = play_out(board, after, turns, draw(draw(stream, column), game))
-                wins[square] += result > 0
-                losses[square] += result < 0
-                draws[square] -= result != 0
-    if used:
-        play_lanes(shape, &lanes, (used + 7) & ~7, turns)
-    for lane in range(used):
-        wins[owners[lane]] += lanes.wins[lane]
-        losses[owners[lane]] += lanes.losses[lane]
-        draws[owners[lane]] -= lanes.wins[lane] + lanes.losses[lane]
+        for game in range(games):
+            play_out(board, after, turns, draw(draw(stream, column), game), own)
 
 
-cdef uint64_t by_columns(
-    const Board* board, const Shape* shape, const uint64_t* stones, int side
-) noexcept nogil:
-    cdef uint64_t word = 0
-    cdef int row, column, rows = shape.height - 1
-    for row in range(rows):
-        for column in range(board.columns):
-            word |= (<uint64_t>has(board, stones, side, row * board.columns + column)
-                     << (column * shape.height + rows - 1 - row))
-    return word
+cdef inline void decide(int32_t* counts, int squares, int wins, int losses) noexcept nogil:
+    counts[0] += wins
+    counts[squares] += losses
+    counts[2 * squares] -= wins + losses
 
 
-cdef wide play_lanes(const Shape* given, Lanes* lanes, int count, uint64_t turns) noexcept nogil:
-    cdef Shape shape = given[0]
-    cdef uint64_t counter = 0, games_left = 1
-    cdef int lane
-    memcpy(lanes.mover, lanes.start_mover, sizeof(lanes.mover))
-    memcpy(lanes.occupied, lanes.start_occupied, sizeof(lanes.occupied))
-    while games_left:
-        for _ in range(STEPS_A_LOOK):
-            counter += 1
-            if shape.shifts[2]:
-                for lane in range(count):
-                    step_lane(&shape, lanes, lane, counter, turns, 3)
+cdef inline void start_job(const Word* word, Lanes* lanes, uint64_t mover, uint64_t occupied,
+                           uint64_t stream, int games, int32_t* counts) noexcept nogil:
+    while lanes.free_count == 0:
+        play_round(word, lanes)
+    lanes.free_count -= 1
+    cdef int lane = lanes.free[lanes.free_count]
+    lanes.stream[lane] = stream
+    lanes.start_mover[lane] = lanes.mover[lane] = mover
+    lanes.start_occupied[lane] = lanes.occupied[lane] = occupied
+    lanes.stake[lane] = LOSS
+    lanes.tally[lane] = -games * <int64_t>GAME
+    lanes.counts[lane] = counts
+
+
+cdef wide play_round(const Word* given, Lanes* lanes) noexcept nogil:
+    """Play some moves in every lane, and free those whose job is done."""
+    cdef Word word = given[0]
+    cdef uint64_t feet[DROPS][LANES]
+    cdef uint64_t tally, is_done = 0
+    cdef int lane, drop
+    for _ in range(DRAWS_A_ROUND):
+        for lane in range(LANES):
+            draw_feet(&word, draw(lanes.stream[lane], 0), &feet[0][lane], LANES)
+            lanes.stream[lane] = advanced(lanes.stream[lane])
+        for drop in range(DROPS):
+            if word.is_short:
+                for lane in range(LANES):
+                    step(&word, lanes, lane, feet[drop][lane], True)
             else:
-                for lane in range(count):
-                    step_lane(&shape, lanes, lane, counter, turns, 2)
-        games_left = 0
-        for lane in range(count):
-            games_left |= lanes.games_left[lane]
+                for lane in range(LANES):
+                    step(&word, lanes, lane, feet[drop][lane], False)
+    for lane in range(LANES):
+        is_done |= <uint64_t>((lanes.tally[lane] >= 0) & (lanes.counts[lane] != NULL)) << lane
+    while is_done:
+        lane = lowest_bit(is_done)
+        is_done &= is_done - 1
+        tally = lanes.tally[lane]
+        decide(lanes.counts[lane], lanes.squares, tally % LOSS, tally // LOSS)
+        lanes.counts[lane] = NULL
+        lanes.free[lanes.free_count] = lane
+        lanes.free_count += 1
 
 
-cdef inline void step_lane(const Shape* shape, Lanes* lanes, int lane, uint64_t counter,
-                           uint64_t turns, int shifts) noexcept nogil:
-    """Drop one stone. Each name that starts with `is_` is a mask of all ones or none."""
-    cdef uint64_t column = below(draw(lanes.stream[lane], counter), shape.columns)
-    cdef uint64_t offset = <uint64_t><uint32_t>column * <uint32_t>shape.height
-    cdef uint64_t occupied = lanes.occupied[lane]
-    cdef uint64_t stone = (occupied + shape.bottom) & (shape.column << offset)
-    cdef uint64_t is_moved = -<uint64_t>((stone != 0) & (lanes.games_left[lane] != 0))
-    cdef uint64_t own = lanes.mover[lane] | stone
-    cdef uint64_t lines = (
-        runs(shape, own, 1, shifts) | runs(shape, own, shape.height, shifts)
-        | runs(shape, own, shape.height - 1, shifts) | runs(shape, own, shape.height + 1, shifts)
-    )
-    cdef uint64_t turn = lanes.turn[lane] - is_moved
-    cdef uint64_t is_won = is_moved & -<uint64_t>(lines != 0)
-    cdef uint64_t is_over = is_won | -<uint64_t>(turn == turns)
-    cdef uint64_t mover = lanes.mover[lane] ^ (occupied & is_moved)  # the other side's stones
-    lanes.losses[lane] += is_won & turn & 1
-    lanes.wins[lane] += is_won & ~turn & 1
-    lanes.games_left[lane] += is_over
-    lanes.turn[lane] = turn & ~is_over
-    lanes.mover[lane] = (lanes.start_mover[lane] & is_over) | (mover & ~is_over)
-    lanes.occupied[lane] = (lanes.start_occupied[lane] & is_over) | ((occupied | stone) & ~is_over)
-
-
-cdef inline uint64_t runs(
-    const Shape* shape, uint64_t own, uint64_t step, int shifts
+cdef inline void step(
+    const Word* word, Lanes* lanes, int lane, uint64_t foot, bint is_short
 ) noexcept nogil:
-    """Return the stones that start a line of k, whose squares lie `step` bits apart."""
-    own &= own >> (step * shape.shifts[0])
-    own &= own >> (step * shape.shifts[1])
-    return own & (own >> (step * shape.shifts[2])) if shifts > 2 else own
+    """Drop one stone. With no stone nothing changes, since nobody has a line yet."""
+    cdef uint64_t mover = lanes.mover[lane], occupied = lanes.occupied[lane]
+    cdef uint64_t stake = lanes.stake[lane]
+    cdef uint64_t start_mover = lanes.start_mover[lane], start_occupied = lanes.start_occupied[lane]
+    cdef int64_t tally = lanes.tally[lane]
+    cdef uint64_t stone = dropped(word, occupied, foot)
+    cdef bint is_won = has_line(word, mover | stone, is_short)
+    cdef bint is_over = is_won | ((occupied | stone) == word.full)
+    cdef int64_t gain = GAME + stake if is_won else GAME
+    lanes.tally[lane] = tally + gain if is_over & (tally < 0) else tally
+    mover = mover ^ occupied if stone else mover  # the other side's stones
+    stake = stake ^ (WIN | LOSS) if stone else stake
+    lanes.mover[lane] = start_mover if is_over else mover
+    lanes.occupied[lane] = start_occupied if is_over else occupied | stone
+    lanes.stake[lane] = LOSS if is_over else stake
 
 
-cdef int play_out(
-    const Board* board, const uint64_t* start, int turns, uint64_t stream
+cdef void play_out(
+    const Board* board, const uint64_t* start, int turns, uint64_t stream, int32_t* counts
 ) noexcept nogil:
-    """Play on at random, and return the result for the side that is not to move at the start."""
+    """Play on at random, and count the result for the side that is not to move at the start."""
     cdef uint64_t stones[MOST_WORDS]
     cdef uint64_t counter = 0
     cdef int square, turn = 0
@@ -206,6 +184,6 @@ cdef int play_out(
         counter += 1
         if square >= 0:
             if play(board, stones, square):
-                return 1 if turn & 1 else -1
+                decide(counts, board.squares, turn & 1, 1 - (turn & 1))
+                return
             turn += 1
-    return 0

@@ -3,6 +3,9 @@
 Its board is a bit mask for each row, column and diagonal (a *track*), so that a move is checked in
 a few shifts whatever the board's size. `moves` lists the legal squares from `first` to `stop`. A
 move takes its square off the front of that list or, under gravity, swaps it for the square above.
+
+Under gravity a node has so few children that they fit the lanes of a vector. So where the board
+fits a word, all of a new node's children get their first playout at once, each as one simulation.
 """
 
 cimport cython
@@ -13,7 +16,7 @@ import numpy as np
 
 from ibcore_ext.mnk.geometry import DIRECTIONS
 
-include "board.pxi"
+include "word.pxi"
 
 cdef enum:
     MOST_SQUARES = 361
@@ -21,6 +24,7 @@ cdef enum:
     MOST_NODES = 4194304  # a full tree goes on with playouts from its leaves
     SHIFTS = 5  # after so many, only runs of k are left in a mask
     UNPROVED = 2
+    LANES = 8
 
 cdef float EXPLORATION = 0.9  # for results from -1 to 1
 cdef float UNVISITED = 1e3
@@ -34,6 +38,12 @@ cdef struct Node:  # its figures are for the player who moved into it
     uint16_t count  # of children
     uint16_t square
     int8_t proof  # -1, 0, 1 or UNPROVED
+
+cdef struct Playouts:
+    uint64_t mover[LANES]
+    uint64_t occupied[LANES]
+    int64_t stake[LANES]  # what a line of the mover's would score
+    int64_t result[LANES]
 
 
 @cython.final
@@ -52,6 +62,9 @@ cdef class Search:
     cdef uint16_t root_moves[MOST_SQUARES]
     cdef int32_t path[MOST_SQUARES + 1]
     cdef Node* nodes
+    cdef Word word
+    cdef uint64_t words[2]  # of each side
+    cdef uint64_t root_words[2]
 
     def __init__(self, geometry, int playouts):
         self.geometry = geometry
@@ -71,6 +84,7 @@ cdef class Search:
             self.shifts[self.shift_count] = min(reach, geometry.lines.shape[1] - reach)
             reach += self.shifts[self.shift_count]
             self.shift_count += 1
+        self.word = word_of(&self.board, geometry.lines.shape[1])
         self.capacity = min((playouts + 1) * self.board.squares + 1, MOST_NODES)
         self.memory = np.empty(self.capacity * sizeof(Node), np.int8)
         cdef int8_t[::1] octets = self.memory
@@ -89,36 +103,84 @@ cdef class Search:
         return squares
 
     cdef void grow(self, const uint64_t* stones, int turns, uint64_t stream) noexcept nogil:
-        cdef int simulation, node, depth, place, result
+        cdef int node, depth, place, result, played, simulations = 0
         self.lay_out(stones, draw(stream, 0))
         self.reset(0, 0, UNPROVED)
         self.used = 1
         self.expand(0, 0, turns)
-        for simulation in range(self.playouts):
-            if self.nodes[0].proof != UNPROVED:
-                break
+        # Lanes play until the board is full, which is too long if a turn has been lost.
+        cdef bint has_lanes = self.word.fits and turns == popcount(
+            self.word.full ^ self.words[MOVER] ^ self.words[OPPONENT]
+        )
+        while simulations < self.playouts and self.nodes[0].proof == UNPROVED:
             self.rewind()
-            node = depth = 0
+            node = depth = played = 0
             while self.nodes[node].children and self.nodes[node].proof == UNPROVED:
+                if has_lanes and self.nodes[node].visits <= 1:
+                    played = self.play_children(
+                        node, depth, self.playouts - simulations, draw(stream, 1 + simulations),
+                        &result,
+                    )
+                    if played:
+                        break
                 node = self.select(node)
                 place = self.first
                 while self.moves[place] != self.nodes[node].square:
                     place += 1
+                if has_lanes:
+                    self.words[depth & 1] |= self.word.bits[self.moves[place]]
                 self.put(depth & 1, self.take(place))
                 depth += 1
                 self.path[depth] = node
                 if self.is_ripe(node):
                     self.expand(node, depth, turns)
-            result = self.nodes[node].proof
-            if result == UNPROVED:
-                result = self.playout(depth, turns, draw(stream, 1 + simulation))
-            self.back_up(depth, result)
+            if not played:
+                played = 1
+                result = self.nodes[node].proof
+                if result == UNPROVED:
+                    result = self.playout(depth, turns, draw(stream, 1 + simulations))
+            self.back_up(depth, result, played)
+            simulations += played
+
+    cdef int play_children(
+        self, int parent, int depth, int most, uint64_t stream, int* total
+    ) noexcept nogil:
+        """Give up to `most` unvisited children a playout each, and return how many got one.
+
+        `total` gets the sum of the results for the player who moved into the parent.
+        """
+        cdef Playouts lanes
+        cdef int[LANES] owners
+        cdef uint64_t occupied = self.words[0] | self.words[1]
+        cdef int child, lane, first = self.nodes[parent].children, used = 0
+        memset(&lanes, 0, sizeof(lanes))
+        for lane in range(LANES):
+            lanes.occupied[lane] = self.word.full  # so that a spare lane is finished
+        for child in range(first, first + self.nodes[parent].count):
+            if self.nodes[child].visits == 0 and self.nodes[child].proof == UNPROVED:
+                lanes.mover[used] = self.words[1 - (depth & 1)]
+                lanes.occupied[used] = occupied | self.word.bits[self.nodes[child].square]
+                lanes.stake[used] = -1
+                owners[used] = child
+                used += 1
+                if used == min(most, LANES):
+                    break
+        play_lanes(&self.word, &lanes, stream)
+        total[0] = 0
+        for lane in range(used):
+            self.nodes[owners[lane]].visits = 1
+            self.nodes[owners[lane]].doubt = 1
+            self.nodes[owners[lane]].mean = lanes.result[lane]
+            total[0] -= lanes.result[lane]
+        return used
 
     cdef void lay_out(self, const uint64_t* stones, uint64_t stream) noexcept nogil:
         """Take a position as the root, with its legal squares in a random order."""
         cdef int square, side, other
         memset(self.masks, 0, sizeof(self.masks))
         self.first = self.stop = 0
+        for side in range(2 if self.word.fits else 0):
+            self.words[side] = as_word(&self.word, stones, side)
         for square in range(self.board.squares):
             for side in range(2):
                 if has(&self.board, stones, side, square):
@@ -130,12 +192,14 @@ cdef class Search:
                 self.stop += 1
         memcpy(self.root_masks, self.masks, sizeof(self.masks))
         memcpy(self.root_moves, self.moves, sizeof(self.moves))
+        memcpy(self.root_words, self.words, sizeof(self.words))
 
     cdef inline void rewind(self) noexcept nogil:
         """Go back to the root. Without gravity the list has only changed its order."""
         memcpy(self.masks, self.root_masks, 2 * self.track_count * sizeof(uint32_t))
         if self.board.gravity:
             memcpy(self.moves, self.root_moves, self.board.columns * sizeof(uint16_t))
+            memcpy(self.words, self.root_words, sizeof(self.words))
         self.first = 0
 
     cdef inline int take(self, int place) noexcept nogil:
@@ -221,7 +285,7 @@ cdef class Search:
             highest = bound if bound > highest else highest
         return best
 
-    cdef inline void back_up(self, int depth, int result) noexcept nogil:
+    cdef inline void back_up(self, int depth, int total, int played) noexcept nogil:
         cdef bint is_proved = False
         cdef Node* node
         cdef float share
@@ -231,16 +295,16 @@ cdef class Search:
             if is_proved:
                 self.try_proof(node)
             is_proved = node.proof != UNPROVED
-            node.visits += 1
+            node.visits += played
             share = <float>1 / <float>node.visits
             node.doubt = sqrtf(share)
             if node.proof == -1 or node.proof == 0:
                 node.mean = HOPELESS if node.proof else 0
-            elif node.visits == 1:
-                node.mean = result
+            elif node.visits == played:
+                node.mean = total * share
             else:
-                node.mean = <float>(node.mean + (result - <double>node.mean) * share)
-            result = -result
+                node.mean = <float>(node.mean + (total - played * <double>node.mean) * share)
+            total = -total
 
     cdef int most_visited(self) noexcept nogil:
         """A proof counts before the visits, and the mean only breaks their ties."""
@@ -255,6 +319,44 @@ cdef class Search:
             if rank > highest:
                 best, highest = child, rank
         return self.nodes[best].square
+
+
+cdef wide play_lanes(const Word* given, Playouts* started, uint64_t stream) noexcept nogil:
+    """Play each lane's game to its end."""
+    cdef Word word = given[0]
+    cdef Playouts lanes = started[0]
+    cdef uint64_t feet[DROPS][LANES]
+    cdef uint64_t lane, drop, empty, is_playing = 1
+    while is_playing:
+        for lane in range(LANES):
+            draw_feet(&word, draw(stream, lane), &feet[0][lane], LANES)
+        stream = draw(stream, LANES)
+        for drop in range(DROPS):
+            if word.is_short:
+                for lane in range(LANES):
+                    step(&word, &lanes, lane, feet[drop][lane], True)
+            else:
+                for lane in range(LANES):
+                    step(&word, &lanes, lane, feet[drop][lane], False)
+        is_playing = 0
+        for lane in range(LANES):
+            empty = word.full ^ lanes.occupied[lane]
+            is_playing |= empty if lanes.result[lane] == 0 else 0
+    memcpy(started.result, lanes.result, sizeof(lanes.result))
+
+
+cdef inline void step(
+    const Word* word, Playouts* lanes, uint64_t lane, uint64_t foot, bint is_short
+) noexcept nogil:
+    """Drop one stone. A game goes on after its first line, but keeps that result."""
+    cdef uint64_t mover = lanes.mover[lane], occupied = lanes.occupied[lane]
+    cdef int64_t stake = lanes.stake[lane], result = lanes.result[lane]
+    cdef uint64_t stone = dropped(word, occupied, foot)
+    cdef bint is_first_line = has_line(word, mover | stone, is_short) & (result == 0)
+    lanes.result[lane] = stake if is_first_line else result
+    lanes.stake[lane] = -stake if stone else stake
+    lanes.mover[lane] = mover ^ occupied if stone else mover
+    lanes.occupied[lane] = occupied | stone
 
 
 def best_leads(const int32_t[:, ::1] leads, const int8_t[:, ::1] legal, const uint64_t[:] streams):
