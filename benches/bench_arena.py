@@ -125,3 +125,17 @@ def test_dask(race):
         rounds=2,
     )
     np.testing.assert_array_equal(ours.by_seat, here.by_seat)
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_overhead_of_a_users_game(race, tmp_path, is_stored):
+    moves, paths = list(range(60)), (tmp_path / str(n) for n in range(99))
+    game = arena.CustomGame("instant", lambda first, second, seed, opening: (seed % 2, moves))
+    pool, games = {"a": 1, "b": 2, "c": 3}, 10_000
+
+    def run():
+        return arena.round_robin(game, pool, games=games, store=next(paths) if is_stored else None)
+
+    race.ours(f"A user's game that takes no time{', stored' if is_stored else ''}", run)
+    microseconds = 1e6 * race.seconds / (3 * games)
+    race.note("microseconds a game", f"{microseconds:.1f}", "20", microseconds < 20)

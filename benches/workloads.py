@@ -103,6 +103,18 @@ def rollouts():
     return _timed_only(lambda: mnk.rollout_values(GAME.position(), rollouts=500_000, threads=1))
 
 
+@workload
+def falling_rollouts():
+    start = mnk.Game.parse("connect-four").position()
+    return _timed_only(lambda: mnk.rollout_values(start, rollouts=200_000, threads=1))
+
+
+@workload
+def falling_search():
+    starts = mnk.Game.parse("connect-four").position()[np.zeros(30, int)]
+    return _timed_only(lambda: agents.MCTSAgent(10_000).choose(starts, np.arange(30)))
+
+
 def _round_robin(pool, games, openings=None):
     def job():
         result = arena.round_robin(GAME, pool, games=games, openings=openings, threads=1)

@@ -1,5 +1,7 @@
 """Runs the manual: each page's Python in order, then its `ibcore` commands."""
 
+import doctest
+import importlib
 import re
 import runpy
 import shlex
@@ -39,6 +41,20 @@ def test_the_python_of_a_page_runs(page, tmp_path, monkeypatch):
     names = {}
     exec(snippets(page, "python"), names)
     assert len(names) > 2
+
+
+@pytest.mark.parametrize(
+    "module",
+    sorted(
+        ".".join(file.relative_to(ROOT).with_suffix("").parts)
+        for file in ROOT.glob("ibcore/**/*.py")
+        if ">>> " in file.read_text()
+    ),
+)
+def test_the_examples_in_docstrings_print_what_they_show(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = doctest.testmod(importlib.import_module(module))
+    assert (result.failed, result.attempted > 0) == (0, True)
 
 
 @pytest.fixture

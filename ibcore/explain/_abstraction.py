@@ -82,7 +82,15 @@ class Abstraction:
         Typical members lie nearest to the group's mean reward and numeric features. They are named
         by the table's index or a text column that is unique, or else by their features.
         """
-        return describe(self, checks.integer("typical", typical, 0, 100))
+        return describe(
+            labels=self.labels,
+            weights=self.weights,
+            rewards=self.rewards,
+            features=self.features,
+            values=self.values,
+            shares=self.shares,
+            typical=checks.integer("typical", typical, 0, 100),
+        )
 
     def _with_holes(self, array: NDArray, filler: float) -> NDArray:
         holes = self._source.holes

@@ -1,33 +1,33 @@
 """Says in a table what each group of states is like."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from ibcore.explain._abstraction import Abstraction
-
 _COMMONEST = 3
 
 
-def describe(abstraction: "Abstraction", typical: int) -> pd.DataFrame:
+def describe(
+    *,
+    labels: NDArray,
+    weights: NDArray,
+    rewards: NDArray,
+    features: pd.DataFrame,
+    values: NDArray,
+    shares: NDArray,
+    typical: int,
+) -> pd.DataFrame:
     """See `Abstraction.describe`. States that never occur are left out."""
-    occurs = np.flatnonzero(abstraction.weights.ravel())
-    labels, weights, rewards = (
-        array.ravel()[occurs]
-        for array in (abstraction.labels, abstraction.weights, abstraction.rewards)
-    )
-    features = abstraction.features
+    occurs = np.flatnonzero(weights.ravel())
+    labels, weights, rewards = (array.ravel()[occurs] for array in (labels, weights, rewards))
     features = features if len(occurs) == len(features) else features.iloc[occurs]
     numeric = [place for place, dtype in enumerate(features.dtypes) if dtype.kind in "iuf"]
     others = [place for place in range(features.shape[1]) if place not in numeric]
     name = next((place for place in others if features.iloc[:, place].is_unique), None)
 
     columns = {
-        "value": abstraction.values,
-        "share": abstraction.shares,
+        "value": values,
+        "share": shares,
         "states": np.bincount(labels),
     }
     columns |= _range("reward", pd.Series(rewards), labels)
@@ -36,9 +36,7 @@ def describe(abstraction: "Abstraction", typical: int) -> pd.DataFrame:
         if place in numeric:
             columns |= _range(title, features.iloc[:, place], labels)
         elif place != name:
-            columns[title] = _commonest(
-                features.iloc[:, place], labels, weights, abstraction.shares
-            )
+            columns[title] = _commonest(features.iloc[:, place], labels, weights, shares)
     if typical:
         axes = [
             rewards,
@@ -47,9 +45,7 @@ def describe(abstraction: "Abstraction", typical: int) -> pd.DataFrame:
         distance = np.zeros(len(labels))
         for axis in axes:
             distance += _squared_offsets(axis, labels, weights)
-        members = (
-            _nearest(distance, labels == group, typical) for group in range(abstraction.n_groups)
-        )
+        members = (_nearest(distance, labels == group, typical) for group in range(len(values)))
         columns["typical"] = np.array(
             [_names(features.iloc[rows], name) for rows in members], object
         )

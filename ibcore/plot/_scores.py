@@ -126,7 +126,7 @@ def scores_in_groups(
     groups: int = 3,
     ax: Axes | None = None,
 ) -> Figure:
-    """Draw the empty squares at an agent's latest decision in at most `groups` groups by score."""
+    """Draw the legal squares at an agent's latest decision in at most `groups` groups by score."""
     seen, game = _decisions(replay, agent, moves), replay.game
     squares, ladder = replay.groups(
         ply := int(seen.plies[-1]), checks.integer("groups", groups, 1, 12)

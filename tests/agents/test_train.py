@@ -51,3 +51,10 @@ def test_a_dataset_holds_real_positions_and_their_values(tmp_path):
         np.testing.assert_allclose(target, truth.exact_rollout_values(board, 3), atol=0.04)
     data.save(tmp_path / "data.npz")
     np.testing.assert_array_equal(np.load(tmp_path / "data.npz")["planes"][:, 0], boards == 1)
+
+
+def test_under_gravity_it_learns_the_values_of_good_play():
+    game = mnk.Game(4, 3, 3, gravity=True)  # the first player has a forced win
+    agent = agents.train(game, steps=1200)
+    assert agent.scores(game.position())[game.position().legal].max() > 0.7
+    assert agent.recipe["curve"][-1]["win_rate"] > 0.9

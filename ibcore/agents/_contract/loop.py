@@ -193,16 +193,13 @@ def _scores(
                 raise ValueError(f"its scores have the shape {given.shape}")
             scores[rows] = given.reshape(len(given), -1)
     if stacked:
-        from ibcore.agents._networks.gpu import evaluate
-
         is_stacked = np.zeros(len(counts), bool)
         is_stacked[list(stacked)] = True
         chosen = (
             slice(None) if counts[is_stacked].sum() == len(scores) else is_stacked.repeat(counts)
         )
-        scores[chosen] = evaluate(
-            list(stacked.values()), counts[is_stacked], positions[chosen], as_scores=True
-        )
+        networks = list(stacked.values())
+        scores[chosen] = networks[0].scores_of(networks, counts[is_stacked], positions[chosen])
     return scores
 
 

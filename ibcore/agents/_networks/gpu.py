@@ -57,6 +57,13 @@ class GpuNetwork:
         """Return the results, a row for each position."""
         return evaluate([self], np.array([len(positions)]), positions, as_scores=False)
 
+    @staticmethod
+    def scores_of(
+        networks: Sequence["GpuNetwork"], counts: NDArray[np.intp], positions: Positions
+    ) -> NDArray[np.float32]:
+        """Score for several networks in one call. Each has the next `counts[i]` positions."""
+        return evaluate(networks, counts, positions, as_scores=True)
+
 
 def evaluate(
     networks: Sequence[GpuNetwork], counts: NDArray[np.intp], positions: Positions, as_scores: bool

@@ -8,10 +8,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from ibcore._core import checks
 from ibcore.agents._networks.network import NetworkAgent
 from ibcore.agents._players.builtin import RandomAgent
 from ibcore.agents._training import dataset
 from ibcore.agents._training.dataset import Dataset
+from ibcore.agents._training.self_play import self_play
+from ibcore.mnk import Game
 
 
 class Recipe(NamedTuple):
@@ -85,3 +88,11 @@ RECIPES = {
         initial_scales={"": 1, "outcomes": 0.1},
     ),
 }
+
+
+def recipe_for(name: str, game: Game) -> Recipe:
+    """Return a recipe. Under gravity, random play says too little about a move for the default."""
+    recipe = RECIPES[checks.one_of("recipe", name, RECIPES)]
+    if name == "default" and game.gravity:
+        return recipe._replace(examples=self_play, steps=2 * recipe.steps)
+    return recipe

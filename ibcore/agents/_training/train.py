@@ -33,16 +33,19 @@ def train(
 ) -> NetworkAgent:
     """Train a network to predict each square's win, loss and draw under random play.
 
-    The "default" recipe is the one that learns fastest; "paper" is that of Dodge et al., in
-    batches. The agent's `recipe` holds the learning curve. With `checkpoint`, the run is saved
+    The "default" recipe is the one that learns fastest. Under gravity it predicts its own play
+    instead. The "paper" recipe is that of Dodge et al., in batches.
+
+    The agent's `recipe` holds the learning curve. With `checkpoint`, the run is saved
     there twenty times, and the same call goes on from that file to the agent that an unbroken run
     would give.
     """
     checks.extra("torch", "Training")
-    from ibcore.agents._training.recipes import RECIPES
+    from ibcore.agents._training.recipes import recipe_for
     from ibcore.agents._training.trainer import Trainer
 
-    plan, device = RECIPES[checks.one_of("recipe", recipe, RECIPES)], checks.device(device)
+    plan = recipe_for(recipe, require_game(game))
+    device = checks.device(device)
     steps = plan.steps if steps is None else checks.integer("steps", steps, 1, 10**8)
     run: dict[str, Any] = {"name": recipe, "steps": steps, "seed": checks.integer("seed", seed)}
     if checkpoint is not None and Path(checkpoint).exists():

@@ -150,7 +150,7 @@ export function bestToWorst({ record, player, decisions }) {
       .sort((a, b) => b.score - a.score)
       .map((mark, slot) => ({ ...mark, slot })),
   );
-  const slots = record.columns * record.rows;
+  const slots = record.gravity ? record.columns : record.columns * record.rows;
   const grey = (age) => `hsl(0 0% ${88 - 60 * 0.7 ** (age - 1)}%)`;
   return scatter(axisOf(record, player), series, {
     slots,

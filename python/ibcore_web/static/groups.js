@@ -1,4 +1,4 @@
-// Scores in Groups: the empty squares at the latest decision, in a few groups by score.
+// Scores in Groups: the legal squares at the latest decision, in a few groups by score.
 
 import { CELL, grid, stone, stonesAfter, tint } from "./board.js";
 import { heat, html, inkOn, refill, signed, svg, swatch } from "./dom.js";

@@ -27,7 +27,7 @@ const EXPLANATIONS = {
   },
   groups: {
     title: "Scores in Groups",
-    help: "The empty squares at its latest decision, grouped by score. Group 1 is the best.",
+    help: "The legal squares at its latest decision, grouped by score. Group 1 is the best.",
     draw: inGroups,
     needs: "groups",
   },
