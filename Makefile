@@ -12,7 +12,7 @@ ifneq ($(wildcard ../shared/data),)
 export IBCORE_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test test-checked test-install lint reference bench bench-gate bench-compare bench-width install
+.PHONY: demo test test-checked test-install lint reference gpu bench bench-gate bench-compare bench-width install
 
 demo: install
 	$(BIN)/ibcore demo
@@ -44,6 +44,11 @@ lint: install .venv/.peers
 
 bench: install .venv/.peers
 	$(BIN)/pytest benches --benchmark-quiet $(ARGS)
+
+# Everything that needs a card. It installs nothing, so run `make test` once beforehand.
+gpu: install
+	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.device_count() else 'no GPU')"
+	$(BIN)/pytest tests benches/bench_gpu.py -k "cuda or gpu" --benchmark-quiet $(ARGS)
 
 bench-gate: install .venv/.peers
 	$(BIN)/python -m benches.gate $(ARGS)

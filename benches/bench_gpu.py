@@ -6,7 +6,8 @@ import torch
 
 from benches import inputs, yardsticks
 from benches.bench_arena import fresh_pool, whole_pool
-from ibcore import agents, arena, ib
+from ibcore import agents, arena, ib, mnk
+from tests import networks
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -30,9 +31,21 @@ def test_round_robin(race, title, make, games):
     on_card = [
         {name: torch.tensor(np.array(w)).cuda() for name, w in one.items()} for one in weights
     ]
-    wins = race.against("yardstick", lambda: yardsticks.plain_round_robin(on_card, games), goal=10)
+    wins = race.against(
+        "yardstick", lambda: yardsticks.plain_round_robin(on_card, games), goal=10, rounds=1
+    )
     assert np.abs(result.wins - wins).max() < 3.7 * games**0.5
-    race.against("the CPU", lambda: run(fresh_pool(weights), "cpu"), goal=1)
+    race.against("the CPU", lambda: run(fresh_pool(weights), "cpu"), goal=1, rounds=1)
+
+
+def test_search(race):
+    game = mnk.Game(7, 6, 4, gravity=True)
+    agent = agents.SearchAgent(agents.ModuleAgent(networks.Tower(6, 7), game), simulations=100)
+    positions = inputs.after_random_moves(game, 2048, 8)
+    title = "GPU: Tower, 100 simulations in 2,048 positions"
+    ours = race.ours(title, lambda: agent.visits(positions, device="cuda"), rounds=2)
+    theirs = race.against("the CPU", lambda: agent.visits(positions), goal=1, rounds=1)
+    assert (ours == theirs).all(axis=(1, 2)).mean() > 0.9
 
 
 def test_training(race):
@@ -46,17 +59,18 @@ def test_training(race):
     race.note("score against random", f"{score:.1%}", "99.9%", score >= 0.999)
 
 
-@pytest.mark.parametrize("kind", ["dense 20,000 x 2,000", "sparse 1,000,000 x 10,000"])
+@pytest.mark.parametrize("kind", ["dense 20,000 x 2,000", "sparse 200,000 x 10,000"])
 def test_sweep(race, kind):
     generator = np.random.default_rng(0)
     if kind.startswith("dense"):
         topics = generator.dirichlet(np.full(2000, 0.1), 200)
         joint = ib.Joint(generator.dirichlet(np.full(200, 0.02), 20_000) @ topics)
     else:
-        joint = ib.Joint(inputs.topic_counts(10**6, 10_000, 20))
+        joint = ib.Joint(inputs.topic_counts(200_000, 10_000, 20))
 
     def run(device):
         return ib.sweep(joint, betas=np.geomspace(1.5, 20, 10), max_clusters=64, device=device).cost
 
     ours = race.ours(f"GPU: IB, {kind}, 10 betas", lambda: run("cuda"), rounds=1, warm_up=False)
-    np.testing.assert_allclose(ours, race.against("the CPU", lambda: run("cpu"), goal=1), atol=0.01)
+    theirs = race.against("the CPU", lambda: run("cpu"), goal=1, rounds=1)
+    np.testing.assert_allclose(ours, theirs, atol=0.01)

@@ -131,6 +131,13 @@ def networks():
 
 
 @workload
+def guided_search():
+    agent = agents.SearchAgent(agents.pretrained(GAME), simulations=40)
+    positions = GAME.position()[np.zeros(32, int)].play(np.arange(32))
+    return _timed_only(lambda: agent.visits(positions, threads=1))
+
+
+@workload
 def tree_search():
     return _round_robin({"tree": agents.MCTSAgent(500), "random": agents.RandomAgent()}, 150)
 

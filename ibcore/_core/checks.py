@@ -3,6 +3,7 @@
 import importlib.util
 import math
 from collections.abc import Collection
+from concurrent.futures import Executor
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any, TypeVar
@@ -104,18 +105,21 @@ def extra(module: str, purpose: str, name: str | None = None) -> ModuleType:
         raise ModuleNotFoundError(f"{purpose} needs {error.name}: {advice}") from error
 
 
-def device(value: Any, is_local: bool = True) -> str:
-    """Return "cpu" or the name of a CUDA device, which if it is local must exist."""
+def device(value: Any, executor: Executor | None = None) -> str:
+    """Return "cpu" or the name of a CUDA device, which must exist where the work is done."""
     name = str(value)
+    if executor is not None and name != "cpu":
+        return executor.submit(device, name).result()
     if name == "auto":
-        has_gpu = importlib.util.find_spec("torch") and extra("torch", "").cuda.is_available()
+        # Counting cards asks the driver's manager; `is_available` would spoil any later fork.
+        has_gpu = importlib.util.find_spec("torch") and extra("torch", "").cuda.device_count()
         return "cuda" if has_gpu else "cpu"
     if name == "cpu":
         return name
     kind, _, index = name.partition(":")
     if kind != "cuda" or not (name == kind or index.isdecimal()):
         raise ValueError(f'device must be "cpu", "cuda", "cuda:N" or "auto", not {value!r}')
-    if is_local and int(index or 0) >= extra("torch", f'device="{name}"').cuda.device_count():
+    if int(index or 0) >= extra("torch", f'device="{name}"').cuda.device_count():
         raise ValueError(f'device is "{name}", but torch finds no such GPU: use device="cpu"')
     return name
 

@@ -1,30 +1,46 @@
 """Holds BLAS and torch to one thread while a runner is at work.
 
 Our threads would otherwise compete with theirs, and a product's rounding would depend on the core
-count. BLAS's limit is process-wide, so overlapping calls share it and the last one restores it.
+count. A GPU is likewise held to float32 and to algorithms that repeat.
 """
 
 import functools
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from threadpoolctl import ThreadpoolController
 
 
-class _SharedLimit:
-    def __init__(self) -> None:
-        self.reset()
+class _SharedSetting:
+    """A setting of the whole process. Overlapping blocks share it, and the last one undoes it."""
 
-    def reset(self) -> None:
-        self.lock, self.holders, self.undo = threading.Lock(), 0, ExitStack()
+    def __init__(self, make: Callable[[], AbstractContextManager]) -> None:
+        self._make = make
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
 
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._undo = ExitStack()
 
-_limit = _SharedLimit()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_limit.reset)
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._undo.enter_context(self._make())
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._undo.close()
 
 
 @functools.lru_cache(maxsize=1)
@@ -34,19 +50,25 @@ def _libraries(modules_loaded: int) -> ThreadpoolController:
 
 
 @contextmanager
-def serial_blas() -> Iterator[None]:
-    """Limit every loaded BLAS to one thread for the block."""
-    with _limit.lock:
-        if not _limit.holders:
-            _limit.undo.enter_context(_libraries(len(sys.modules)).limit(limits=1))
-        _limit.holders += 1
-    try:
+def _exact_cuda() -> Iterator[None]:
+    backends = sys.modules["torch"].backends
+    wanted = [
+        (backends.cudnn, "deterministic", True),
+        (backends.cudnn, "benchmark", False),
+        (backends.cudnn.conv, "fp32_precision", "ieee"),
+        (backends.cuda.matmul, "fp32_precision", "ieee"),
+    ]
+    with ExitStack() as undo:
+        for owner, name, value in wanted:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
         yield
-    finally:
-        with _limit.lock:
-            _limit.holders -= 1
-            if not _limit.holders:
-                _limit.undo.close()
+
+
+serial_blas = _SharedSetting(lambda: _libraries(len(sys.modules)).limit(limits=1))
+"""Limits every loaded BLAS to one thread for a block."""
+exact_cuda = _SharedSetting(_exact_cuda)
+"""Turns off TF32 and cuDNN's unrepeatable algorithms for a block. Torch must be imported."""
 
 
 @contextmanager

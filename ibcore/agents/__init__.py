@@ -3,14 +3,16 @@
 from ibcore.agents._contract.agent import Agent
 from ibcore.agents._contract.errors import AgentError
 from ibcore.agents._contract.loop import Records, play
-from ibcore.agents._contract.scoring import ScoringAgent
+from ibcore.agents._contract.scoring import Evaluation, ScoringAgent
 from ibcore.agents._identity import Identity
-from ibcore.agents._networks.custom import FunctionAgent, ModuleAgent
 from ibcore.agents._networks.files import game_of, load, pretrained
+from ibcore.agents._networks.function import FunctionAgent
+from ibcore.agents._networks.module import ModuleAgent
 from ibcore.agents._networks.mutate import PAPER_SDS, hidden_layers, mutant_grid, mutate
 from ibcore.agents._networks.network import NetworkAgent, untrained
 from ibcore.agents._networks.weighted import WeightedAgent
 from ibcore.agents._players.builtin import MCTSAgent, RandomAgent, RolloutAgent
+from ibcore.agents._players.search import SearchAgent, Searched
 from ibcore.agents._training.dataset import Dataset, dataset
 from ibcore.agents._training.train import train
 
@@ -19,6 +21,7 @@ __all__ = [
     "Agent",
     "AgentError",
     "Dataset",
+    "Evaluation",
     "FunctionAgent",
     "Identity",
     "MCTSAgent",
@@ -28,6 +31,8 @@ __all__ = [
     "Records",
     "RolloutAgent",
     "ScoringAgent",
+    "SearchAgent",
+    "Searched",
     "WeightedAgent",
     "dataset",
     "game_of",

@@ -20,6 +20,7 @@ from ibcore.agents._contract.loop import play
 from ibcore.agents._contract.scoring import ScoringAgent
 from ibcore.agents._contract.stock import StockAgent
 from ibcore.agents._players.builtin import RandomAgent
+from ibcore.agents._players.search import SearchAgent
 from ibcore.mnk import Positions
 from ibcore.mnk._turns import turns
 
@@ -40,19 +41,26 @@ class Identity:
     boards: bytes = b""
     """For a user's code: int8 (positions, rows, columns)."""
     answers: bytes = b""
-    """Its float32 scores of their empty squares."""
+    """Its float32 scores of their empty squares or, under search, its policy and value."""
+    last_moves: bytes = b""
+    """Those of the boards, as int16."""
 
     @classmethod
     def of(cls, agent: Agent) -> Self:
         """Describe an agent as it is now."""
-        if not isinstance(agent, ScoringAgent):
+        if not isinstance(agent, ScoringAgent | SearchAgent):
             return cls(_fingerprint(agent))
         policy = {"temperature": agent.temperature, "illegal_moves": agent.illegal_moves}
         if not agent._runs_user_code:
             return cls(_fingerprint(agent), policy)
-        positions = _positions_met(agent)
-        answers = _answers(agent, positions)
-        return cls(_fingerprint(agent), policy, positions.boards.tobytes(), answers.tobytes())
+        positions = _positions_met(agent.network if isinstance(agent, SearchAgent) else agent)
+        return cls(
+            fingerprint=_fingerprint(agent),
+            policy=policy,
+            boards=positions.boards.tobytes(),
+            answers=_answers(agent, positions).tobytes(),
+            last_moves=positions.last_move.astype("<i2").tobytes(),
+        )
 
     def fits(self, agent: Agent) -> bool:
         """Say whether this is that agent: the same fingerprint, and answers within rounding."""
@@ -72,7 +80,7 @@ class Identity:
 
     def dumps(self) -> str:
         """Return it as JSON."""
-        arrays = {"boards": self.boards, "answers": self.answers}
+        arrays = {"boards": self.boards, "answers": self.answers, "last_moves": self.last_moves}
         texts = {name: base64.b64encode(array).decode() for name, array in arrays.items()}
         return json.dumps({"fingerprint": self.fingerprint, "policy": self.policy, **texts})
 
@@ -80,15 +88,16 @@ class Identity:
     def loads(cls, text: str) -> Self:
         """Read what `dumps` wrote."""
         record = json.loads(text)
-        boards = base64.b64decode(record["boards"])
-        answers = base64.b64decode(record["answers"])
-        return cls(record["fingerprint"], record["policy"], boards, answers)
+        arrays = [base64.b64decode(record[name]) for name in ("boards", "answers", "last_moves")]
+        return cls(record["fingerprint"], record["policy"], *arrays)
 
     def _answers_now(self, agent: Agent) -> NDArray[np.float32]:
-        assert isinstance(agent, ScoringAgent)
+        assert isinstance(agent, ScoringAgent | SearchAgent)
         game = agent.game
         boards = np.frombuffer(self.boards, np.int8).reshape(-1, game.rows, game.columns)
-        return _answers(agent, game.positions(boards))
+        return _answers(
+            agent, game.positions(boards, last_moves=np.frombuffer(self.last_moves, "<i2"))
+        )
 
 
 def _fingerprint(agent: Agent) -> str:
@@ -109,8 +118,11 @@ def _positions_met(agent: ScoringAgent) -> Positions:
         records = play(starts, [agent, RandomAgent()], _SEATINGS, np.arange(len(_SEATINGS)))
     positions = turns(game, records.moves).positions
     earliest = np.unique(positions.stones.reshape(len(positions), -1), axis=0, return_index=True)[1]
-    return game.positions(positions[np.sort(earliest)[:_POSITIONS]].boards)
+    kept = positions[np.sort(earliest)[:_POSITIONS]]
+    return game.positions(kept.boards, last_moves=kept.last_move)
 
 
-def _answers(agent: ScoringAgent, positions: Positions) -> NDArray[np.float32]:
+def _answers(agent: ScoringAgent | SearchAgent, positions: Positions) -> NDArray[np.float32]:
+    if isinstance(agent, SearchAgent):
+        return np.concatenate(agent.network.evaluate(positions, threads=1), axis=None, dtype="<f4")
     return np.asarray(agent.scores(positions, threads=1), "<f4")[positions.boards == 0]

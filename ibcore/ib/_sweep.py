@@ -46,7 +46,7 @@ def sweep(
     """
     settings = Settings(
         alpha, max_clusters, seed, tolerance, max_iterations, device, threads
-    ).checked()
+    ).checked(executor)
     joint, asked = as_joint(pxy), None if betas is None else checked_betas(betas)
     with frontier_of(joint._rows, settings, executor, progress) as frontier:
         return Curve(traced(joint, frontier, asked))
@@ -61,7 +61,7 @@ def solve(
     **options: Unpack[Options],
 ) -> Solution:
     """Return the solution at one beta. The options are those of `sweep`."""
-    settings = settings_of("solve", options)
+    settings = settings_of("solve", options, executor)
     betas = [checks.real("beta", beta, 0, MAX_BETA)]
     return sweep(pxy, betas=betas, executor=executor, progress=progress, **settings._asdict())[0]
 
@@ -78,7 +78,7 @@ def sweep_many(
 
     `joints` is an (N, X, Y) array, or any tables or `Joint`s. The options are those of `sweep`.
     """
-    settings = settings_of("sweep_many", options)
+    settings = settings_of("sweep_many", options, executor)
     task = functools.partial(
         _sweep_batch, settings, None if betas is None else checked_betas(betas)
     )

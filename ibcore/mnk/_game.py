@@ -18,6 +18,7 @@ from ibcore_ext.mnk.geometry import Geometry, geometry, words
 
 MAX_SIDE = 19
 ILLEGAL_MOVES = ("exclude", "forfeit")
+NO_MOVE, UNKNOWN_MOVE = -1, -2
 
 _NAMED_GAMES = {"connect-four": "7,6,4,gravity"}
 _SQUARE_NAME = re.compile(r"([A-Z])([0-9]{0,2})")
@@ -112,26 +113,31 @@ class Game:
         forfeit = checks.one_of("illegal_moves", illegal_moves, ILLEGAL_MOVES) == "forfeit"
         squares = self.squares_of(moves)
         stones = np.zeros((1, 2, words(self.squares)), np.uint64)
-        length = min(rules.play_all(self.geometry, stones, squares[None]), self.squares)
+        last_move = np.full(1, NO_MOVE, np.int16)
+        length = min(rules.play_all(self.geometry, stones, squares[None], last_move), self.squares)
         if not forfeit and _count_stones(stones)[0] < len(squares):
             self._refuse_the_first_illegal(squares)
         if length < len(squares):
             raise ValueError(f"moves goes on after the game ends: keep the first {length} moves")
-        return Positions(self, stones, np.array([length], np.int16))
+        return Positions(self, stones, np.array([length], np.int16), last_move)
 
     def _refuse_the_first_illegal(self, squares: NDArray[np.int64]) -> None:
-        stones = np.zeros((1, 2, words(self.squares)), np.uint64)
+        position = self.position()
         for ply, square in enumerate(squares.tolist()):
-            position = Positions(self, stones.copy(), np.array([ply], np.int16))
-            if not rules.legal(self.geometry, stones)[0, square]:
+            if position.finished[0]:
+                return
+            if not position.legal.flat[square]:
                 raise ValueError(
                     f"moves[{ply}] is illegal: {position.why_illegal(square)}. Remove it, or pass "
                     'illegal_moves="forfeit" if it lost the turn'
                 )
-            rules.play_all(self.geometry, stones, np.array([[square]], np.int64))
+            position = position.play(square)
 
-    def positions(self, boards: ArrayLike) -> "Positions":
-        """Return a batch from (N, rows, columns) boards: +1 the mover, -1 the opponent."""
+    def positions(self, boards: ArrayLike, *, last_moves: ArrayLike | None = None) -> "Positions":
+        """Return a batch from (N, rows, columns) boards: +1 the mover, -1 the opponent.
+
+        A network that sees the last move needs `last_moves`: a square for each board, or -1.
+        """
         array = np.asarray(boards)
         if array.shape[-2:] != (self.rows, self.columns) or array.ndim > 3:
             raise ValueError(
@@ -153,25 +159,38 @@ class Game:
                 )
         packed = np.packbits(planes, bitorder="little").view("<u8")
         stones = packed.reshape(len(array), 2, words(self.squares))
-        return Positions(self, stones, _count_stones(stones))
+        ply = _count_stones(stones)
+        if last_moves is None:
+            last_moves = np.where(ply == 0, NO_MOVE, UNKNOWN_MOVE)
+        else:
+            last_moves = _checked_last_moves(last_moves, array)
+        return Positions(self, stones, ply, last_moves.astype(np.int16))
 
 
 class Positions:
     """An immutable batch of positions, each seen by its player to move.
 
     Make one with `Game.position` or `Game.positions`. Indexing gives a smaller batch. The ply is
-    kept beside the stones because a turn can be lost.
+    kept beside the stones because a turn can be lost. `last_move` has the square of each one's
+    latest stone: -1 at the start or after a lost turn, and -2 if it was made from a bare board.
     """
 
-    __slots__ = ("game", "ply", "stones")
+    __slots__ = ("game", "last_move", "ply", "stones")
 
-    def __init__(self, game: Game, stones: NDArray[np.uint64], ply: NDArray[np.int16]) -> None:
+    def __init__(
+        self,
+        game: Game,
+        stones: NDArray[np.uint64],
+        ply: NDArray[np.int16],
+        last_move: NDArray[np.int16],
+    ) -> None:
         self.game = game
         self.stones = checks.frozen(np.ascontiguousarray(stones))
         self.ply = checks.frozen(np.ascontiguousarray(ply))
+        self.last_move = checks.frozen(np.ascontiguousarray(last_move))
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Positions, (self.game, self.stones, self.ply)
+        return Positions, (self.game, self.stones, self.ply, self.last_move)
 
     def __len__(self) -> int:
         return len(self.ply)
@@ -179,7 +198,7 @@ class Positions:
     def __getitem__(self, index: Any) -> "Positions":
         if isinstance(index, int | np.integer):
             index = [index]
-        return Positions(self.game, self.stones[index], self.ply[index])
+        return Positions(self.game, self.stones[index], self.ply[index], self.last_move[index])
 
     def __iter__(self) -> Iterator["Positions"]:
         return (self[index : index + 1] for index in range(len(self)))
@@ -251,6 +270,14 @@ class Positions:
                 "leave out the positions whose `finished` is true"
             )
 
+    def require_last_move(self) -> None:
+        """Raise `ValueError` unless every position's last move is known."""
+        if (self.last_move == UNKNOWN_MOVE).any():
+            raise ValueError(
+                "this agent sees the last move, which a bare board does not show: use "
+                "game.position(moves), or game.positions(boards, last_moves=...)"
+            )
+
     def play(self, squares: ArrayLike) -> "Positions":
         """Return the positions after one move each, or a row of moves each, to legal squares."""
         given = np.atleast_1d(squares)
@@ -261,7 +288,10 @@ class Positions:
             raise ValueError(f"squares has {len(given)} moves: give one for each of {len(self)}")
         self.require_unfinished()
         turns, stones = math.prod(given.shape[1:]), self.stones.copy()
-        played = rules.play_all(self.game.geometry, stones, flat.reshape(len(self), turns))
+        last_move = self.last_move.copy()
+        played = rules.play_all(
+            self.game.geometry, stones, flat.reshape(len(self), turns), last_move
+        )
         placed = _count_stones(stones) - _count_stones(self.stones)
         if (passed := placed < turns).any():
             index = int(passed.argmax())
@@ -270,7 +300,7 @@ class Positions:
             raise ValueError(f"squares[{index}] is illegal: {cause}")
         if played < turns or (self.ply + turns > self.game.squares).any():
             raise ValueError("squares goes on after a game ends: give fewer moves")
-        return Positions(self.game, stones, self.ply + turns)
+        return Positions(self.game, stones, self.ply + turns, last_move)
 
     def _square_named(self, name: str) -> int:
         if name.isalpha():
@@ -319,7 +349,20 @@ def _concatenate(batches: Sequence[Positions]) -> Positions:
         raise ValueError("positions come from different games: make one call for each game")
     stones = np.frombuffer(b"".join(map(operator.attrgetter("stones"), batches)), np.uint64)
     ply = np.frombuffer(b"".join(map(operator.attrgetter("ply"), batches)), np.int16)
-    return Positions(game, stones.reshape(len(ply), 2, words(game.squares)), ply)
+    last_move = np.frombuffer(b"".join(map(operator.attrgetter("last_move"), batches)), np.int16)
+    return Positions(game, stones.reshape(len(ply), 2, words(game.squares)), ply, last_move)
+
+
+def _checked_last_moves(last_moves: ArrayLike, boards: NDArray) -> NDArray:
+    """`boards` is (N, squares)."""
+    squares = np.atleast_1d(last_moves)
+    if squares.shape != (len(boards),) or squares.dtype.kind not in "iu":
+        raise ValueError(f"last_moves must be {len(boards)} squares' numbers, one for each board")
+    inside = squares.clip(0, boards.shape[1] - 1)
+    is_opponents = (inside == squares) & (boards[np.arange(len(boards)), inside] == -1)
+    if not (is_opponents | (squares == NO_MOVE)).all():
+        raise ValueError("each of last_moves must be the square of an opponent's stone, or -1")
+    return squares
 
 
 def _checked_squares(name: str, values: ArrayLike, game: Game) -> NDArray[np.int64]:

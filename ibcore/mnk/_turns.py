@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ibcore.mnk._game import Game, Positions
+from ibcore.mnk._game import NO_MOVE, Game, Positions
 from ibcore_ext.mnk import rules
 from ibcore_ext.mnk.geometry import words
 
@@ -31,9 +31,13 @@ def turns(game: Game, moves: NDArray[np.int16]) -> Turns:
     plies, games = np.nonzero(moves.T >= 0)
     squares = moves[games, plies].astype(np.int64)
     before = np.empty((len(games), *stones.shape[1:]), np.uint64)
+    last_moves = np.full(len(games), NO_MOVE, np.int16)
+    latest = np.full(len(moves), NO_MOVE, np.int16)
     for ply in np.unique(plies):
         now = slice(*np.searchsorted(plies, [ply, ply + 1]))
         before[now] = playing = stones[games[now]]
-        rules.play_all(game.geometry, playing, squares[now].reshape(-1, 1))
+        last_moves[now] = placed = latest[games[now]]
+        rules.play_all(game.geometry, playing, squares[now].reshape(-1, 1), placed)
+        latest[games[now]] = placed
         stones[games[now]] = playing
-    return Turns(games, Positions(game, before, plies.astype(np.int16)), squares)
+    return Turns(games, Positions(game, before, plies.astype(np.int16), last_moves), squares)

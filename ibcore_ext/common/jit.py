@@ -1,4 +1,4 @@
-"""The two ways in which this package compiles a function."""
+"""The ways in which this package compiles a function."""
 
 import contextlib
 from collections.abc import Callable
@@ -13,6 +13,14 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     with contextlib.suppress(RuntimeError):  # no folder can be written: each process then compiles
         compiled.enable_caching()
     return compiled
+
+
+def callback(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile a C function now, for Cython to call by its `address`. It is cached on disk."""
+    try:
+        return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+    except RuntimeError:  # no folder can be written
+        return numba.cfunc(signature, error_model="numpy")(function)
 
 
 def primitive(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -62,15 +62,19 @@ def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
     return types.none(array, row, Vector(array.dtype)), generate
 
 
+def broadcast(builder: Any, value: Any, vector: ir.VectorType) -> Any:
+    """Write the instructions that put a value in every lane."""
+    empty = vector(ir.Undefined)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), vector.count)(None))
+
+
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """Return a vector with `value` in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        empty = context.get_value_type(signature.return_type)(ir.Undefined)
-        first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
-        zeros = ir.VectorType(ir.IntType(32), empty.type.count)(None)
-        return builder.shuffle_vector(first, empty, zeros)
+        return broadcast(builder, arguments[0], context.get_value_type(signature.return_type))
 
     return Vector(value)(value), generate
 
@@ -106,14 +110,3 @@ def multiply_high(builder: Any, left: Any, right: Any) -> Any:
     wide = ir.VectorType(ir.IntType(2 * bits), LANES)
     product = builder.mul(builder.zext(left, wide), builder.zext(right, wide))
     return builder.trunc(builder.lshr(product, wide([wide.element(bits)] * LANES)), left.type)
-
-
-@intrinsic
-def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    """Return `left * right + addend` for floats, fused where the CPU can."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        product = builder.fmul(arguments[0], arguments[1], flags=["contract"])
-        return builder.fadd(product, arguments[2], flags=["contract"])
-
-    return left(left, left, left), generate

@@ -50,6 +50,11 @@ cdef inline bint is_legal(const Board* board, const uint64_t* stones, int square
     return not board.gravity or under >= board.squares or is_occupied(board, stones, under)
 
 
+cdef inline int placed(const Board* board, const uint64_t* stones, int square) noexcept nogil:
+    """Return what the last move would be after a turn on `square`."""
+    return square if is_legal(board, stones, square) else NO_SQUARE
+
+
 cdef inline int landing(const Board* board, const uint64_t* stones, int column) noexcept nogil:
     """Return the lowest empty square of a column, or a negative number if it is full."""
     cdef int square = board.squares - board.columns + column

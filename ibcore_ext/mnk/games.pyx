@@ -10,10 +10,10 @@ exponentials is an exponential over n, on a uniform square, and the others excee
 exponentials. That is the same distribution, for about three logarithms a move, not four a square.
 """
 
-cimport cython
 from libc.math cimport INFINITY, expf, log
 
 include "board.pxi"
+include "cache.pxi"
 
 cpdef enum Kind:  # how a player chooses
     RANDOM
@@ -28,8 +28,8 @@ PAPER_TEMPERATURE = 0.01  # of the softmax that proposes
 cdef double LEAST_EXPONENT = -25  # anything less is lost in float32
 
 
-def advance(geometry, const int64_t[::1] kinds, games, int64_t[::1] live, cache, Py_ssize_t ready):
-    """Play the `live` games until each ends, or needs a choice or a row beyond the `ready` ones.
+def advance(geometry, const int64_t[::1] kinds, games, int64_t[::1] live, cache):
+    """Play the `live` games until each ends, or needs a choice or a row that is not ready.
 
     `games` and `cache` are those of `ibcore.agents`' loop. Returns how many games still wait,
     having moved them to the front of `live`, and how many of the cache's rows are in use. The
@@ -43,7 +43,8 @@ def advance(geometry, const int64_t[::1] kinds, games, int64_t[::1] live, cache,
     cdef const int16_t[::1] last_plies = games.last_ply
     cdef int16_t[:, ::1] moves = games.moves
     cdef int8_t[::1] winners = games.winner
-    cdef ScoreCache known = ScoreCache(cache, ready)
+    cdef int16_t[::1] last_moves = games.last_move
+    cdef Cache known = Cache(cache)
     cdef const float* weights
     cdef uint64_t* position
     cdef uint64_t stream
@@ -62,7 +63,7 @@ def advance(geometry, const int64_t[::1] kinds, games, int64_t[::1] live, cache,
                 elif kinds[player] == ASKED:
                     square = moves[game, ply]
                 else:
-                    weights = known.weights(player, position, ply)
+                    weights = known.answer(player, position, ply, last_moves[game])
                     if weights == NULL:
                         square = NO_SQUARE
                     elif kinds[player] == PAPER:
@@ -75,6 +76,7 @@ def advance(geometry, const int64_t[::1] kinds, games, int64_t[::1] live, cache,
                     break
                 moves[game, ply] = square
                 plies[game] = ply + 1
+                last_moves[game] = placed(&board, position, square)
                 if play(&board, position, square):
                     winners[game] = ply & 1
     return waiting, known.used
@@ -111,55 +113,6 @@ def tabulate(geometry, const float[:, ::1] scores, const double[:, ::1] rules,
                 if exponent > LEAST_EXPONENT:
                     total += expf(<float>exponent)
                 table[row, square] = <float>total
-
-
-@cython.final
-cdef class ScoreCache:
-    """An open-addressing table from (player, stones) to a row of the policy's weights."""
-
-    cdef int32_t[::1] slots, players
-    cdef uint64_t[:, ::1] stones
-    cdef int16_t[::1] plies
-    cdef float[:, ::1] table
-    cdef Py_ssize_t ready, used
-
-    def __init__(self, cache, Py_ssize_t ready):
-        self.slots = cache.slots
-        self.players = cache.players
-        self.stones = cache.stones.reshape(len(cache.stones), -1)
-        self.plies = cache.ply
-        self.table = cache.table
-        self.ready = self.used = ready
-
-    cdef inline const float* weights(
-        self, int player, const uint64_t* position, int ply
-    ) noexcept nogil:
-        """Return the row if it is ready. Otherwise ask for it if there is room, and return NULL."""
-        cdef Py_ssize_t word, slot = self.slot_of(player, position)
-        if not self.slots[slot] and self.used < self.table.shape[0]:
-            self.players[self.used] = player
-            self.plies[self.used] = ply
-            for word in range(self.stones.shape[1]):
-                self.stones[self.used, word] = position[word]
-            self.used += 1
-            self.slots[slot] = self.used
-        cdef Py_ssize_t row = self.slots[slot] - 1
-        return &self.table[row, 0] if 0 <= row < self.ready else NULL
-
-    cdef inline Py_ssize_t slot_of(self, int player, const uint64_t* position) noexcept nogil:
-        """Return the slot that holds this player's view, or the free one where it goes."""
-        cdef Py_ssize_t row, word, words = self.stones.shape[1]
-        cdef Py_ssize_t slot = below(absorb(player, position, words), self.slots.shape[0])
-        cdef bint is_same
-        while self.slots[slot]:
-            row = self.slots[slot] - 1
-            is_same = self.players[row] == player
-            for word in range(words):
-                is_same &= self.stones[row, word] == position[word]
-            if is_same:
-                break
-            slot = slot + 1 if slot + 1 < self.slots.shape[0] else 0
-        return slot
 
 
 cdef inline int sample_softmax(const float* weights, int squares, uint64_t bits) noexcept nogil:

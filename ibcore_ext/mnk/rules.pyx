@@ -5,7 +5,8 @@ import numpy as np
 include "board.pxi"
 
 
-def play_all(geometry, uint64_t[:, :, ::1] stones, const int64_t[:, :] squares):
+def play_all(geometry, uint64_t[:, :, ::1] stones, const int64_t[:, :] squares,
+             int16_t[::1] last_moves):
     """Play the turns `squares[i]` in position i, in place; return the first turn after a win.
 
     If no turn follows a win, the result is the number of turns, `squares.shape[1]`.
@@ -15,6 +16,7 @@ def play_all(geometry, uint64_t[:, :, ::1] stones, const int64_t[:, :] squares):
     with nogil:
         for index in range(stones.shape[0]):
             for turn in range(squares.shape[1]):
+                last_moves[index] = placed(&board, &stones[index, 0, 0], squares[index, turn])
                 if play(&board, &stones[index, 0, 0], squares[index, turn]):
                     first_late = min(first_late, turn + 1)
     return first_late

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from ibcore_cli import options, own_game, pool, terminal
+from ibcore_cli import networks, options, own_game, pool, terminal
 
 if TYPE_CHECKING:
     from ibcore.arena import Options
@@ -37,6 +37,17 @@ class Players:
     game: options.AgentBoard = None
     temperature: options.Temperature = None
     illegal_moves: options.IllegalMoves = None
+    planes: Annotated[
+        str | None,
+        typer.Option(
+            help="The input planes of your modules, such as mover,opponent,last_move,mover_began.",
+            show_default="mover,opponent",
+        ),
+    ] = None
+    search: Annotated[
+        int | None,
+        typer.Option(help="Let networks search, with so many simulations a move.", metavar="N"),
+    ] = None
 
     @property
     def policy(self) -> dict[str, Any]:
@@ -46,10 +57,20 @@ class Players:
     def load(self, agents: Sequence[str]) -> tuple[Any, dict[str, Any]]:
         """Return the game, and its players by name."""
         if self.game and own_game.is_named_by(self.game):
-            if self.policy:
-                raise ValueError("--temperature and --illegal-moves are only for m,n,k games")
+            if self != Players(self.game):
+                raise ValueError(
+                    "--temperature, --illegal-moves, --planes and --search are only for m,n,k games"
+                )
             return own_game.load(self.game, agents)
-        return pool.load(agents, self.game, self.temperature, self.illegal_moves)
+        game, named = pool.load(
+            agents, self.game, self.temperature, self.illegal_moves, self.planes
+        )
+        return game, networks.with_search(named, self.search, self.policy)
+
+    def make(self, agents: Sequence[str], game: Any, known_as: Sequence[str]) -> dict[str, Any]:
+        """Return the players of a known game, as `pool.make` does."""
+        named = pool.make(agents, game, self.policy, self.planes, known_as)
+        return networks.with_search(named, self.search, self.policy)
 
 
 @dataclass(frozen=True)

@@ -35,13 +35,14 @@ def load(
     board: str | None,
     temperature: float | str | None,
     illegal_moves: str | None,
+    planes: str | None = None,
 ) -> tuple["Game", dict[str, "Agent"]]:
     """Return the game, and the agents by name: a file's stem or, where two share one, its path."""
     from ibcore import agents
 
     stated = (agents.game_of(path) for path in files(specifications) if board is None)
     game = next(filter(None, stated), None) or options.parse_game(board or options.PAPER_GAME)
-    pool = make(specifications, game, parse_policy(temperature, illegal_moves))
+    pool = make(specifications, game, parse_policy(temperature, illegal_moves), planes)
     _say_assumed_board(specifications, game)
     return game, pool
 
@@ -50,6 +51,7 @@ def make(
     specifications: Sequence[str],
     game: "Game",
     policy: dict[str, Any],
+    planes: str | None,
     known_as: Sequence[str] = (),
 ) -> dict[str, "Agent"]:
     """Return the agents by name, for a known game. A path that is `known_as` a name stays one."""
@@ -63,7 +65,7 @@ def make(
         elif _BUILT_IN.fullmatch(maker):
             made = _built_in(maker, game)
         else:
-            made = _from_factory(maker, path, game)
+            made = _from_factory(maker, path, game, planes)
         pool[name] = made.with_policy(**policy) if isinstance(made, agents.ScoringAgent) else made
     return pool
 
@@ -176,7 +178,7 @@ def _built_in(text: str, game: "Game") -> "Agent":
     return searcher(int(budget)) if budget else searcher()
 
 
-def _from_factory(name: str, checkpoint: Path | None, game: "Game") -> "Agent":
+def _from_factory(name: str, checkpoint: Path | None, game: "Game", planes: str | None) -> "Agent":
     """Call the user's factory, with `game` and `checkpoint` if it has parameters of those names."""
     from ibcore import agents
 
@@ -188,7 +190,8 @@ def _from_factory(name: str, checkpoint: Path | None, game: "Game") -> "Agent":
     if checkpoint and "checkpoint" not in wanted:
         if not is_module:
             raise ValueError(f"{name} must return a torch module, or take a parameter `checkpoint`")
-        return agents.load(checkpoint, game, module=made)
+        return agents.load(checkpoint, game, module=made, planes=planes)
     if isinstance(made, agents.Agent):
         return made
-    return agents.ModuleAgent(made, game) if is_module else agents.FunctionAgent(made, game)
+    kind = agents.ModuleAgent if is_module else agents.FunctionAgent
+    return kind(made, game) if planes is None else kind(made, game, planes=planes)

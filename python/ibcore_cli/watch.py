@@ -1,7 +1,7 @@
 """`ibcore watch`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,11 +18,12 @@ def watch(
         Path | None, typer.Option(help="The HTML file.", show_default="A-v-B.html, here")
     ] = None,
     show: Annotated[
-        str,
+        str | None,
         typer.Option(
-            help="Any of through-time, on-board, best-to-worst, groups and occlusion, to start."
+            help="Any of through-time, on-board, best-to-worst, groups, visits and occlusion.",
+            show_default="through-time, and visits under search",
         ),
-    ] = "through-time",
+    ] = None,
     number: Annotated[
         int | None,
         typer.Option(help="Which game of the pairing, from 0.", show_default="A's first"),
@@ -68,10 +69,10 @@ def watch(
             raise _no_tournament(
                 store, tournament=tournament, game=players.game, openings=openings, seed=seed
             )
-        stored, named = _first_with(agents, players.policy, store, candidates)
+        stored, named = _first_with(agents, players, store, candidates)
         replay = stored.replay(named, number)
-    shown = show.replace(",", " ").split()
-    own = {"occlusion": occlusion} if "occlusion" in shown else {}
+    shown = None if show is None else show.replace(",", " ").split()
+    own = {"occlusion": occlusion} if "occlusion" in (shown or ()) else {}
     viewer = Viewer(replay, shown, explanations=own)
     print(f"{replay.source}.\n{repr(replay)[1:-1]}")
     terminal.save(out or options.unused_name("-v-".join(named), ".html"), viewer.save)
@@ -85,7 +86,7 @@ def _no_tournament(path: Path, **given: object) -> ValueError:
 
 
 def _first_with(
-    specifications: list[str], policy: dict[str, Any], path: Path, tournaments: list[int]
+    specifications: list[str], players: arena_options.Players, path: Path, tournaments: list[int]
 ) -> tuple["Store", dict[str, "Agent"]]:
     """Return the first of the tournaments in which the agents met, and them as they played it."""
     from ibcore import arena
@@ -96,8 +97,8 @@ def _first_with(
         try:
             if isinstance(store.game, arena.CustomGame):
                 raise ValueError(f"{store.describe()} is of your own game, which has no viewer")
-            players = pool.make(specifications, store.game, policy, known_as=store.names)
-            return store, store.as_played(players, **policy)
+            named = players.make(specifications, store.game, known_as=store.names)
+            return store, store.as_played(named, **players.policy)
         except ValueError as fault:
             faults.append(fault)
     others = f", nor do they fit its {len(faults) - 1} other tournaments" if faults[1:] else ""

@@ -17,8 +17,10 @@ MOST_EXPLANATIONS = 8
 _LONGEST_CAPTION = 1000
 
 
-def occlusion(agent: agents.ScoringAgent, position: mnk.Positions) -> tuple[NDArray, str]:
+def occlusion(agent: agents.Agent, position: mnk.Positions) -> tuple[NDArray, str]:
     """Return, for each stone, how far the score of the agent's best move falls without it."""
+    if isinstance(agent, agents.SearchAgent):
+        agent = agent.network
     if not isinstance(agent, agents.ScoringAgent):
         raise TypeError(f"occlusion needs an agent that gives scores, not {agent!r}")
     board = position.boards[0]
@@ -32,7 +34,14 @@ def occlusion(agent: agents.ScoringAgent, position: mnk.Positions) -> tuple[NDAr
     if len(rows):
         occluded = np.tile(board, (len(rows), 1, 1))
         occluded[np.arange(len(rows)), rows, columns] = 0
-        without = agent.scores(position.game.positions(occluded), threads=1)
+        is_last = rows * board.shape[1] + columns == position.last_move[0]
+        last_moves = np.where(is_last, -1, position.last_move[0])
+        stones = position.game.positions(occluded).stones
+        # It stays the same player's turn, though a stone is gone.
+        others = mnk.Positions(
+            position.game, stones, position.ply.repeat(len(rows)), last_moves.astype(np.int16)
+        )
+        without = agent.scores(others, threads=1)
         saliency[rows, columns] = scores[row, column] - without[:, row, column]
     return saliency, "How far the score of its best move would fall if each piece were taken away."
 

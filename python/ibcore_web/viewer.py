@@ -17,6 +17,7 @@ from ibcore_web import own_explanations
 from ibcore_web.own_explanations import Explainer
 
 EXPLANATIONS = "through-time", "on-board", "best-to-worst", "groups"
+VISITS = "visits"
 MOST_GROUPS = 8
 JERSEYS = {
     "Orange": "#E69F00",
@@ -67,16 +68,18 @@ class Viewer:
 
         Args:
             replay: The game.
-            show: The explanations on screen at first: by default your own, or else Through-Time.
+            show: The explanations on screen at first: by default your own, or else Through-Time
+                and a searching agent's "visits".
             explanations: Your own, by name. Each is a function of an agent and a position that
                 returns a number for each square and a caption, as `occlusion` does.
         """
         self._replay = replay
         self._own = dict(explanations or {})
-        own_explanations.check(self._own, EXPLANATIONS)
-        self._offered = [*EXPLANATIONS, *self._own]
+        own_explanations.check(self._own, (*EXPLANATIONS, VISITS))
+        searched = [] if replay.visits is None else [VISITS]
+        self._offered = [*EXPLANATIONS, *searched, *self._own]
         if show is None:
-            show = list(self._own) or EXPLANATIONS[0]
+            show = list(self._own) or [EXPLANATIONS[0], *searched]
         self._show = [show] if isinstance(show, str) else list(show)
         if unknown := [name for name in self._show if name not in self._offered]:
             raise ValueError(f"show must be some of {', '.join(self._offered)}, not {unknown[0]!r}")
@@ -130,6 +133,9 @@ def record_of(
             for ply in range(replay.opening, len(replay.moves)):
                 if ply % 2 == seat:
                     decisions[ply]["maps"] = _maps(replay, ply, explainers)
+        if VISITS in explanations:
+            for ply, decision in decisions.items():
+                decision.setdefault("maps", {})[VISITS] = _visits(replay, ply)
         listed = [{"ply": ply} | decisions[ply] for ply in sorted(decisions)]
         axis = {"range": replay.score_range_of(name)} if has_scores else {}
         players.append({"name": name, "colour": colour, "decisions": listed} | axis)
@@ -156,6 +162,20 @@ def _maps(replay: Replay, ply: int, explainers: Mapping[str, Explainer]) -> dict
         values, caption = own_explanations.explained(name, explainer, agent, position)
         maps[name] = {"values": _rounded(values), "caption": caption}
     return maps
+
+
+def _visits(replay: Replay, ply: int) -> dict[str, Any]:
+    assert replay.visits is not None
+    visits = replay.visits[ply].ravel()
+    caption = (
+        f"How many of its {visits.sum():,} simulations began with each square. Its scores are "
+        "their mean results."
+    )
+    return {
+        "values": [count or None for count in visits.tolist()],
+        "caption": caption if visits.any() else "This agent does not search.",
+        "areCounts": True,
+    }
 
 
 def _groups(replay: Replay, ply: int, only: int | None) -> dict[str, Any]:

@@ -5,7 +5,9 @@ import pytest
 import torch
 
 from ibcore import agents, arena, mnk
+from ibcore._core import checks, thread_limits
 from ibcore.agents._networks import architecture, gpu
+from ibcore.agents._training import trainer
 from tests import truth
 
 GAME = mnk.Game(5, 4, 3)
@@ -91,3 +93,47 @@ def test_a_tournament_on_a_gpu_is_the_same_in_any_pool_or_thread_count(pool):
     part = arena.round_robin(GAME, {k: named[k] for k in "ac"}, device="cuda", threads=1, **options)
     np.testing.assert_array_equal(part.by_seat, whole.subset("ac").by_seat)
     assert np.abs(whole.wins - arena.round_robin(GAME, named, **options).wins).max() < 100
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_callers_modes_change_nothing(small_network, device):
+    batch = mnk.as_positions(truth.random_positions(GAME, 20))
+    module = torch.nn.Sequential(torch.nn.Conv2d(2, 1, 3, padding=1), torch.nn.LogSigmoid())
+
+    def results():
+        own = agents.ModuleAgent(module, GAME).scores(batch, device=device)
+        return np.append(on_device(small_network, device)(batch, 1), own)
+
+    gpu._program.cache_clear()
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.inference_mode(), torch.autocast(device, torch.bfloat16):
+            inside = results()
+    finally:
+        torch.set_default_dtype(torch.float32)
+    np.testing.assert_array_equal(results(), inside)
+    gpu._program.cache_clear()
+    np.testing.assert_array_equal(results(), inside)
+
+
+def test_a_card_is_held_to_float32_only_while_we_use_it():
+    def settings():
+        backends = torch.backends
+        precisions = backends.cudnn.conv.fp32_precision, backends.cuda.matmul.fp32_precision
+        return *precisions, backends.cudnn.deterministic
+
+    before = settings()
+    with thread_limits.exact_cuda():
+        assert settings() == ("ieee", "ieee", True) != before
+    assert settings() == before
+
+
+def test_with_an_executor_the_workers_say_whether_there_is_a_card(cluster, monkeypatch):
+    expected = checks.device("auto")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: int(expected == "cpu"))
+    assert checks.device("auto") != expected == checks.device("auto", cluster.get_executor())
+
+
+def test_the_batches_for_a_card_teach_as_well(monkeypatch):
+    monkeypatch.setattr(trainer.Trainer, "_cpu_batches", trainer.Trainer._gpu_batches)
+    assert agents.train(mnk.Game(4, 4, 3), steps=205).recipe["curve"][-1]["win_rate"] > 0.9

@@ -6,7 +6,7 @@ import torch
 from scipy import special, stats
 
 from ibcore import agents, mnk
-from ibcore.agents._contract import loop
+from ibcore.agents._contract import cache
 from tests import truth
 
 GAME, TINY = mnk.Game(5, 4, 3), mnk.Game(3, 2, 3)
@@ -91,6 +91,7 @@ AGENTS = {
     "residual": lambda: agents.untrained(GAME, architecture="residual").with_policy(temperature=1),
     "outcome module": lambda: agents.ModuleAgent(module(3), GAME),
     "score module": lambda: agents.ModuleAgent(module(1), GAME),
+    "search": lambda: agents.SearchAgent(AGENTS["outcome module"](), simulations=20, temperature=1),
     "function": lambda: agents.FunctionAgent(lambda planes: np.roll(planes[:, 0], 1, axis=2), GAME),
 }
 
@@ -136,7 +137,7 @@ def test_games_are_the_same_whatever_the_cache_holds(small_network, monkeypatch)
     pool, seats = [small_network, agents.RandomAgent()], np.resize([[0, 1], [1, 0]], (200, 2))
     arguments = GAME.position()[np.zeros(200, int)], pool, seats, np.arange(200)
     records = agents.play(*arguments)
-    monkeypatch.setattr(loop, "CACHE_BYTES", 1000)
+    monkeypatch.setattr(cache, "CACHE_BYTES", 1000)
     cramped = agents.play(*arguments)
     np.testing.assert_array_equal(cramped.moves, records.moves)
     assert cramped.evaluations > records.evaluations

@@ -108,3 +108,9 @@ def test_threads_are_given_arrays_that_outlive_an_interrupted_solver(monkeypatch
     with pytest.raises(KeyboardInterrupt):
         ib.solve([[9, 1], [1, 9]], beta=5)
     assert [array.flags.owndata for array in given] == [True, True]
+
+
+def test_auto_leaves_a_small_table_on_the_cpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    table = [[45, 5], [5, 45]]
+    np.testing.assert_array_equal(ib.sweep(table, device="auto").cost, ib.sweep(table).cost)

@@ -140,3 +140,17 @@ def test_an_explanation_of_ones_own_is_shown_for_any_agent_and_checked(page, tmp
     expect(page.locator(".readout")).to_contain_text("has \N{MINUS SIGN}1 for a at move 5")
     with pytest.raises(ValueError, match=r"'turned' gave the shape \(9, 4\)"):
         Viewer(replay, explanations={"turned": lambda a, p: (p.boards[0].T, "")}).html()
+
+
+def test_a_searching_agent_shows_its_values_and_visits(page, tmp_path):
+    network = agents.pretrained(GAME)
+    replay = arena.replay(GAME, {"search": agents.SearchAgent(network), "bare": network})
+    Viewer(replay).save(file := tmp_path / "game.html")
+    page.goto(file.as_uri())
+    page.get_by_label("Scores of").select_option("search")
+    ply = replay.decisions("search")[-1]
+    visits = page.locator("[data-explanation=visits]")
+    expect(visits).to_contain_text("399 simulations")
+    expect(visits).to_contain_text(str(replay.visits[ply].flat[replay.moves[ply]]))
+    assert np.array_equal(np.isfinite(replay.scores[ply]), replay.visits[ply] > 0)
+    page.screenshot(path="/tmp/w/c4.png")

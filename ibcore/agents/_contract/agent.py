@@ -22,6 +22,8 @@ class Agent(ABC):
     """With "forfeit", an illegal choice loses the turn. Otherwise it is an `AgentError`."""
     playouts: int = 0
     """Its budget for a move, if it searches. It only guides how games are shared among workers."""
+    _sees_history = False
+    """Whether its scores depend on the last move or on who began, besides the stones."""
 
     @property
     @abstractmethod

@@ -9,14 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from ibcore._core import checks
 from ibcore._core.runner import checkpoint, uncounted
 from ibcore.agents._contract.agent import Agent
+from ibcore.agents._contract.cache import Cache
 from ibcore.agents._contract.errors import AgentError
 from ibcore.mnk import Game, Positions
 from ibcore_ext.common.streams import split
 from ibcore_ext.mnk import games, rules
 from ibcore_ext.mnk.games import Kind
-
-CACHE_BYTES = 2**27
-"""The most that one loop's cache of scores holds; when it is full it starts afresh."""
 
 _ILLEGAL_SCORE = {"exclude": -np.inf, "forfeit": -1.0}
 _SCORING = Kind.PAPER, Kind.SOFTMAX
@@ -29,19 +27,10 @@ class _Games(NamedTuple):
     streams: NDArray[np.uint64]
     stones: NDArray[np.uint64]  # (games, 2, words)
     ply: NDArray[np.int16]
+    last_move: NDArray[np.int16]
     last_ply: NDArray[np.int16]  # play stops here, if nobody has won
     moves: NDArray[np.int16]  # (games, squares): the square chosen at each ply
     winner: NDArray[np.int8]
-
-
-class _Cache(NamedTuple):
-    """A row for each position that a player has scored, or is to score."""
-
-    slots: NDArray[np.int32]  # at least twice the rows: a row plus one, or 0 if free
-    players: NDArray[np.int32]
-    stones: NDArray[np.uint64]
-    ply: NDArray[np.int16]  # of the game that asked
-    table: NDArray[np.float32]  # (rows, squares): running sums of the policy's weights
 
 
 class Records(NamedTuple):
@@ -86,6 +75,7 @@ def play(
         streams=streams.astype(np.uint64),
         stones=starts.stones.copy(),
         ply=starts.ply.copy(),
+        last_move=starts.last_move.copy(),
         last_ply=np.minimum(starts.ply + turns, game.squares),
         moves=np.full((count, game.squares), -1, np.int16),
         winner=np.full(count, games.NOBODY, np.int8),
@@ -93,32 +83,48 @@ def play(
     compiled = [agent._compiled_kind() for agent in agents]
     kinds = np.array([Kind.ASKED if kind is None else kind for kind in compiled], np.int64)
     policies = np.array([_policy(agent) for agent in agents], float)
-    cache = _empty_cache(starts, count * turns if set(compiled) & set(_SCORING) else 0)
+    decisions = count * turns if set(compiled) & set(_SCORING) else 0
+    cache = Cache(game, agents, decisions, game.squares)
     is_asked = kinds == Kind.ASKED
     live = np.arange(count)
-    ready = evaluations = 0
+    evaluations = rounds = 0
     while len(live):
-        waiting, used = games.advance(game.geometry, kinds, state, live, cache, ready)
+        waiting, used = games.advance(game.geometry, kinds, state, live, cache)
         checkpoint(len(live) - waiting)
         live = live[:waiting]
-        evaluations += used - ready
-        if used > ready:
-            _fill(cache, slice(ready, used), game, agents, policies, device)
-            ready = used
-        elif waiting and used == len(cache.table):
-            cache.slots[:] = 0
-            ready = 0
+        evaluations += used - cache.ready
+        if used > cache.ready:
+            _fill(cache, slice(cache.ready, used), game, agents, policies, device)
+            cache.ready = used
+        elif waiting:
+            cache.empty_if_full()
         if is_asked.any():
-            movers = state.players[live, state.ply[live] % 2]
-            for place in np.unique(movers[is_asked[movers]]).tolist():
+            rounds += 1
+            for place, rows in _due(state, live, is_asked, rounds):
                 with AgentError.blaming(agents[place], place):
-                    _ask(agents[place], game, state, live[movers == place], device)
+                    _ask(agents[place], game, state, rows, device)
     return Records(state.players, state.moves, state.winner, evaluations)
+
+
+def _due(
+    state: _Games, live: NDArray[np.intp], is_asked: NDArray[np.bool_], rounds: int
+) -> list[tuple[int, NDArray[np.intp]]]:
+    """Return the agents to ask in this round, each with its games.
+
+    Two agents that are both asked take the rounds in turn. Each then gets all their games in one
+    batch, whichever seat it has.
+    """
+    seats = state.ply[live] % 2
+    movers, waiters = state.players[live, seats], state.players[live, 1 - seats]
+    has_round = movers <= waiters if rounds % 2 else movers >= waiters
+    is_due = is_asked[movers] & (has_round | ~is_asked[waiters])
+    places = np.unique(movers[is_due]).tolist()
+    return [(place, live[is_due & (movers == place)]) for place in places]
 
 
 def _ask(agent: Agent, game: Game, state: _Games, rows: NDArray[np.intp], device: str) -> None:
     """Put an agent's choices among the moves of these games, where the kernel will find them."""
-    positions = Positions(game, state.stones[rows], state.ply[rows])
+    positions = Positions(game, state.stones[rows], state.ply[rows], state.last_move[rows])
     streams = split(state.streams[rows], positions.ply.astype(np.uint64))
     if agent._runs_user_code:
         with uncounted():  # it may play games of its own
@@ -145,20 +151,8 @@ def _checked(agent: Agent, positions: Positions, choices: ArrayLike) -> NDArray:
     return squares
 
 
-def _empty_cache(starts: Positions, decisions: int) -> _Cache:
-    squares, words = starts.game.squares, starts.stones.shape[2]
-    rows = max(1, min(decisions, CACHE_BYTES // (4 * squares + 16 * words + 14)))
-    return _Cache(
-        slots=np.zeros(2 * rows, np.int32),
-        players=np.empty(rows, np.int32),
-        stones=np.empty((rows, 2, words), np.uint64),
-        ply=np.empty(rows, np.int16),
-        table=np.empty((rows, squares), np.float32),
-    )
-
-
 def _fill(
-    cache: _Cache,
+    cache: Cache,
     rows: slice,
     game: Game,
     agents: Sequence[Agent],
@@ -168,7 +162,7 @@ def _fill(
     """Have each agent score its new rows of the cache."""
     askers = cache.players[rows]
     order = rows.start + askers.argsort(kind="stable")
-    positions = Positions(game, cache.stones[order], cache.ply[order])
+    positions = cache.positions(order)
     scores = _scores(positions, np.bincount(askers, minlength=len(agents)), agents, device)
     if not np.isfinite(scores).all():
         place = int(cache.players[order[np.isfinite(scores).all(axis=1).argmin()]])
@@ -181,17 +175,15 @@ def _scores(
 ) -> NDArray[np.float32]:
     """Return (positions, squares). Each agent has the next `counts[i]` of the positions."""
     game, stops = positions.game, counts.cumsum().tolist()
-    scores, stacked = np.empty((len(positions), game.squares), np.float32), {}
+    scores = np.empty((len(positions), game.squares), np.float32)
+    stacked, begun = {}, []
     for place in np.flatnonzero(counts).tolist():
         agent, rows = agents[place], slice(stops[place] - counts[place], stops[place])
         if network := agent._stackable(device):
             stacked[place] = network
             continue
         with AgentError.blaming(agent, place):
-            given = np.asarray(agent.scores(positions[rows], device=device, threads=1))
-            if given.shape != (counts[place], game.rows, game.columns):
-                raise ValueError(f"its scores have the shape {given.shape}")
-            scores[rows] = given.reshape(len(given), -1)
+            begun.append((place, rows, agent._begin_scores(positions[rows], device)))
     if stacked:
         is_stacked = np.zeros(len(counts), bool)
         is_stacked[list(stacked)] = True
@@ -200,6 +192,12 @@ def _scores(
         )
         networks = list(stacked.values())
         scores[chosen] = networks[0].scores_of(networks, counts[is_stacked], positions[chosen])
+    for place, rows, finish in begun:
+        with AgentError.blaming(agents[place], place):
+            given = np.asarray(finish())
+            if given.shape != (counts[place], game.rows, game.columns):
+                raise ValueError(f"its scores have the shape {given.shape}")
+            scores[rows] = given.reshape(len(given), -1)
     return scores
 
 

@@ -1,16 +1,42 @@
 """Agents that score every square, and leave the drawing of a move to the game loop."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from types import EllipsisType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core import checks
 from ibcore.agents._contract.stock import StockAgent
-from ibcore.mnk import ILLEGAL_MOVES, Game, PositionsLike
+from ibcore.mnk import ILLEGAL_MOVES, Game, Positions, PositionsLike, as_positions
 from ibcore_ext.mnk.games import Kind
+
+_PRIOR_TEMPERATURE = 0.15  # turns differences in win minus loss into a policy for search
+
+
+class Evaluation(NamedTuple):
+    """What a search asks of a network."""
+
+    policy: NDArray[np.float32]
+    """(positions, rows, columns): probabilities, which are 0 on illegal squares."""
+    value: NDArray[np.float32]
+    """(positions,): the mover's expected result, from -1 to 1."""
+
+    @classmethod
+    def of_outcomes(cls, scores: NDArray[np.float32], positions: Positions) -> Self:
+        """Take a position's value to be that of its best move, given each one's win minus loss."""
+        legal = positions.legal
+        best = np.max(scores, axis=(1, 2), where=legal, initial=-1)
+        return cls(softmax(scores / _PRIOR_TEMPERATURE, legal), best)
+
+
+def softmax(logits: NDArray[np.float32], legal: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Return each board's probabilities over its legal squares."""
+    logits = np.where(legal, logits, -np.inf)
+    weights = np.exp(logits - logits.max(axis=(1, 2), keepdims=True))
+    return weights / weights.sum(axis=(1, 2), keepdims=True)
 
 
 class ScoringAgent(StockAgent):
@@ -22,6 +48,8 @@ class ScoringAgent(StockAgent):
     """
 
     game: Game
+    has_value = False
+    """Whether it has a value head or predicts outcomes, and so can guide a `SearchAgent`."""
 
     def __init__(self, game: Game, temperature: float | None, illegal_moves: str) -> None:
         self.game = game
@@ -40,7 +68,17 @@ class ScoringAgent(StockAgent):
     def scores(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> NDArray[np.float32]:
-        """Return (positions, rows, columns) scores, which depend on the stones alone."""
+        """Return (positions, rows, columns) scores, which depend on the position alone."""
+
+    def evaluate(
+        self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
+    ) -> Evaluation:
+        """Return its policy and its value for unfinished positions, if it `has_value`."""
+        if not self.has_value:
+            raise TypeError(f"{self!r} gives neither a value nor outcomes: use scores()")
+        batch = as_positions(positions, self.game)
+        batch.require_unfinished()
+        return Evaluation.of_outcomes(self.scores(batch, device=device, threads=threads), batch)
 
     def with_policy(
         self, *, temperature: float | EllipsisType | None = ..., illegal_moves: str | None = None
@@ -68,7 +106,11 @@ class ScoringAgent(StockAgent):
         """Return its network, if on this device that can share a call with others."""
         return None
 
-    def _policy(self) -> tuple[str, float | None, str]:
+    def _begin_scores(self, positions: Positions, device: str) -> Callable[[], NDArray]:
+        """Return what gives the scores. A card may work on them before that is called."""
+        return lambda: self.scores(positions, device=device, threads=1)
+
+    def _policy(self) -> tuple:
         """What every scoring agent's fingerprint includes."""
         return str(self.game), self.temperature, self.illegal_moves
 

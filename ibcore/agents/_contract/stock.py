@@ -51,9 +51,9 @@ class StockAgent(Agent):
     def _squares(self, positions: Positions, streams: NDArray, device: str) -> ArrayLike:
         if self._has_own_choose:
             return self.choose(positions, streams, device=device)
-        return self._search(positions, streams)
+        return self._search(positions, streams, device)
 
-    def _search(self, positions: Positions, streams: NDArray[np.uint64]) -> ArrayLike:
+    def _search(self, positions: Positions, streams: NDArray[np.uint64], device: str) -> ArrayLike:
         """Choose by compiled search. Only an agent that the loop has to ask has this."""
         raise NotImplementedError
 
@@ -74,4 +74,4 @@ class _AsShipped:
         return self._agent._kind
 
     def _squares(self, positions: Positions, streams: NDArray, device: str) -> ArrayLike:
-        return self._agent._search(positions, streams)
+        return self._agent._search(positions, streams, device)

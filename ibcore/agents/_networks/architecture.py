@@ -6,6 +6,7 @@ lines pass through each square, and has two residual blocks with a pooling of th
 between them. In both, a sigmoid gives win, loss and draw for each square.
 """
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,7 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
+from ibcore.agents._graphs.compiled import CompiledNetwork
+from ibcore.agents._graphs.graph import Graph, stacked
 from ibcore.mnk import Game, Positions
+from ibcore_ext.common.program import Operation
 from ibcore_ext.mnk.planes import channels, planes
 
 Weights = Mapping[str, NDArray[np.float32]]
@@ -130,6 +134,23 @@ def layers(architecture: str, game: Game, weights: Mapping[str, Any]) -> list[La
         weight = weight.reshape(len(weight), -1, *_kernel(name, spec, game))
         stack.append(Layer(weight, weights[f"{name}.bias"], spec))
     return stack
+
+
+def compiled(architecture: str, game: Game, stack: list[Layer]) -> CompiledNetwork:
+    """Return the network for the CPU. It gives each position's outcomes in one row."""
+    graph = Graph()
+    results = [graph.input(stack[0].weight.shape[1], game.rows, game.columns)]
+    for weight, bias, spec in stack:
+        value = results[-spec.source]
+        if spec.pools:
+            value = graph.sum(value.reshape(len(value), 1, 1, -1), value[0].size ** -0.5)
+        value = graph.convolve(value, weight, bias, (spec.stride,) * 2, (spec.kernel // 2,) * 2)
+        if spec.addend:
+            value = graph.sum(stacked(value, results[-spec.addend]))
+        results.append(graph.relu(value) if spec.relu else value)
+    outcomes = graph.apply(Operation.SIGMOID, results[-1])
+    features = functools.partial(inputs, architecture)
+    return CompiledNetwork(graph, results[0].transpose(1, 2, 0), outcomes, features)
 
 
 def _kernel(name: str, spec: Spec, game: Game) -> tuple[int, int]:

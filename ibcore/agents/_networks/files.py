@@ -1,6 +1,7 @@
 """Reads agents from files. Only arrays are read: no code in a file runs."""
 
 import json
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from ibcore._core import checks, notices
 from ibcore._core.files import FilePath
 from ibcore.agents._networks import checkpoints
-from ibcore.agents._networks.custom import ModuleAgent, with_state
+from ibcore.agents._networks.module import ModuleAgent
 from ibcore.agents._networks.network import NetworkAgent
+from ibcore.agents._networks.planes import USUAL
 from ibcore.agents._networks.weighted import VERSION
 from ibcore.mnk import Game, require_game
 
@@ -25,13 +27,16 @@ def load(
     game: Game | None = None,
     *,
     module: Any = None,
+    planes: Sequence[str] | None = None,
     temperature: float | None = None,
     illegal_moves: str | None = None,
 ) -> Any:
     """Load an agent that ibcore saved, or a state dict (.pth or safetensors) with its `game`.
 
     A state dict is the paper's CNN, as in its published files, unless you give the `module` that it
-    belongs to. `temperature` and `illegal_moves` default to those saved, or else to the usual ones.
+    belongs to. Its `planes`, `temperature` and `illegal_moves` default to those saved, or else to
+    the usual ones.
+
     Table 1 of the paper needs `illegal_moves="forfeit"`, the rule of its authors' program.
     """
     if game is not None:
@@ -53,8 +58,11 @@ def load(
             if "game" not in header:
                 _say_if_unusual(path, agent)
         else:
+            from ibcore.agents._networks.modules import with_state
+
             weights = checkpoints.renamed(weights, module.state_dict())
-            agent = ModuleAgent(with_state(module, weights), own_game, **policy)
+            planes = planes or header.get("planes", USUAL)
+            agent = ModuleAgent(with_state(module, weights), own_game, planes=planes, **policy)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return agent._with_history(header.get("recipe"), header.get("lineage", ()))

@@ -21,7 +21,7 @@ from torch.nn import functional
 
 from ibcore._core.runner import checkpoint
 from ibcore.agents._networks.architecture import Layer, Spec
-from ibcore.agents._networks.in_torch import forward, packed, unpacked
+from ibcore.agents._networks.in_torch import forward, packed, plain_torch, unpacked
 from ibcore.mnk import Game, Positions
 
 Shapes = tuple[tuple[tuple[int, ...], Spec], ...]  # each layer's (height, width, inputs, outputs)
@@ -51,7 +51,8 @@ class GpuNetwork:
             shapes.append((weight.shape, layer.spec))
         parts.append(np.zeros(-sum(part.size for part in parts) % 4, np.float32))  # for alignment
         self.kind = architecture, game, tuple(shapes), device
-        self.weights = torch.from_numpy(np.concatenate(parts, axis=None)).to(device)
+        with plain_torch(device):
+            self.weights = torch.from_numpy(np.concatenate(parts, axis=None)).to(device)
 
     def __call__(self, positions: Positions, threads: int | None) -> NDArray[np.float32]:
         """Return the results, a row for each position."""
@@ -76,7 +77,7 @@ def evaluate(
         kinds[network.kind].append((network.weights, start, start + count))
     waiting = []
     for kind, runs in kinds.items():
-        with _building:
+        with _building, plain_torch(kind[-1]):
             program = _program(*kind)
         tiles = [
             (weights, first, min(first + program.rows, stop))
@@ -87,7 +88,8 @@ def evaluate(
             weights, firsts, stops = zip(*tiles[at : at + program.tiles], strict=True)
             rows = np.add.outer(firsts, np.arange(program.rows))
             is_real = rows < np.array(stops)[:, None]
-            launched = program.launch(weights, boards[rows * is_real], as_scores)
+            with plain_torch(kind[-1]):
+                launched = program.launch(weights, boards[rows * is_real], as_scores)
             waiting.append((rows[is_real], is_real.ravel(), *launched))
             if len(waiting) > _CALLS_IN_FLIGHT:
                 _collect(result, *waiting.pop(0))
@@ -112,7 +114,7 @@ class _Program:
         self._on_gpu = device != "cpu"
         sizes = [size for shape, _ in shapes for size in (math.prod(shape), shape[-1])]
         sizes.append(-sum(sizes) % 4)
-        self._weights = torch.zeros((tiles, sum(sizes)), device=device)
+        self._weights = torch.zeros((tiles, sum(sizes)), dtype=torch.float32, device=device)
         parts = iter(self._weights.split(sizes, dim=1))
         self._stack = [
             Layer(next(parts).unflatten(1, shape), next(parts)[:, None], spec)
@@ -124,8 +126,11 @@ class _Program:
         if architecture == "residual":
             lines = torch.from_numpy(self._game.geometry.lines.astype(np.int64)).to(device)
             self._lines = functional.one_hot(lines, self._game.squares).sum(dim=1).float()
-        self._compute()  # so that any lack of memory shows here
-        self._replay = self._capture() if self._on_gpu else self._compute
+        if self._on_gpu:
+            self._replay = self._capture()
+        else:
+            self._replay = self._compute
+            self._replay()  # so that any lack of memory shows here, as it does on a card
 
     def launch(
         self, weights: Sequence[torch.Tensor], boards: NDArray[np.uint8], as_scores: bool
@@ -134,7 +139,9 @@ class _Program:
         used, sent = len(weights), torch.from_numpy(boards)
         sent = sent.pin_memory() if self._on_gpu else sent
         width = self._game.squares * (1 if as_scores else 3)
-        values = torch.empty((used * self.rows, width), pin_memory=self._on_gpu)
+        values = torch.empty(
+            (used * self.rows, width), dtype=torch.float32, pin_memory=self._on_gpu
+        )
         with self._lock:
             torch.stack(list(weights), out=self._weights[:used])
             self._boards[:used].copy_(sent, non_blocking=True)
@@ -144,15 +151,19 @@ class _Program:
         return values, None if stream is None else stream.record_event()
 
     def _capture(self) -> Any:
-        graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream(self._boards.device)
-        side.wait_stream(torch.cuda.current_stream(side.device))
-        with torch.cuda.stream(side):
-            self._compute()  # so that cuBLAS is ready on this stream
+        """Record `_compute` as a CUDA graph, which then holds the only copy of the activations."""
+        device = self._boards.device
+        graph, stream = torch.cuda.CUDAGraph(), _capture_stream(device)
+        stream.wait_stream(torch.cuda.current_stream(device))
+        with torch.cuda.stream(stream):
+            self._compute()  # cuBLAS makes its workspace for this stream, outside the graph
+            stream.synchronize()
+            del self._results
+            torch.cuda.empty_cache()
             graph.capture_begin(capture_error_mode="thread_local")
             with contextlib.ExitStack() as stack:
                 stack.callback(graph.capture_end)
                 self._compute()
-        side.synchronize()
         return graph.replay
 
     def _compute(self) -> None:
@@ -166,6 +177,16 @@ class _Program:
             outcomes,
             outcomes[:, : game.squares] - outcomes[:, game.squares : -game.squares],
         )
+
+
+@functools.cache
+def _capture_stream(device: torch.device) -> torch.cuda.Stream:
+    """Return the one stream for a card's captures.
+
+    A graph keeps using the cuBLAS workspace of its stream. Torch hands its few streams out again in
+    turn, so this takes one of high priority, which other code seldom asks for.
+    """
+    return torch.cuda.Stream(device, priority=-1)
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,20 +1,27 @@
-"""Runs networks through torch: ours, for training and for GPUs, and users' modules."""
+"""Our own networks in torch, for training and for GPUs."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from ibcore._core.runner import Runner, checkpoint
-from ibcore._core.thread_limits import serial_torch
+from ibcore._core.thread_limits import exact_cuda, serial_torch
 from ibcore.agents._networks.architecture import Layer, inputs
 from ibcore.mnk import Game, Positions
 
-_GPU_SQUARES, _CPU_SQUARES = 2**15, 2**13  # in a batch
-_CPU_MULTIPLE = 16
+
+@contextlib.contextmanager
+def plain_torch(device: str) -> Iterator[None]:
+    """Compute in plain, repeatable float32, whatever modes the caller has set."""
+    with (
+        torch.inference_mode(False),
+        torch.autocast(torch.device(device).type, enabled=False),
+        serial_torch() if device == "cpu" else exact_cuda(),
+    ):
+        yield
 
 
 def forward(
@@ -48,39 +55,3 @@ def unpacked(boards: torch.Tensor, game: Game) -> torch.Tensor:
     """Return the float32 planes of packed boards."""
     bits = boards[..., None] >> torch.arange(8, dtype=torch.uint8, device=boards.device) & 1
     return bits.flatten(2)[..., : game.squares].float().unflatten(2, (game.rows, game.columns))
-
-
-class ModuleRunner:
-    """Applies a user's module to padded batches: a row's rounding can depend on its batch's shape.
-
-    On the CPU it is enough that none is small. On a GPU all have one shape, which is halved for as
-    long as the card lacks the memory.
-    """
-
-    def __init__(self, module: torch.nn.Module, game: Game, device: str) -> None:
-        self._module, self._device, self._on_cpu = module, device, device == "cpu"
-        self._size = (_CPU_SQUARES if self._on_cpu else _GPU_SQUARES) // game.squares
-
-    def __call__(self, positions: Positions, threads: int | None) -> NDArray[np.float32]:
-        """Return the module's result, or the first of its results."""
-        while True:
-            size = self._size
-            batches = (positions[at : at + size] for at in range(0, max(len(positions), 1), size))
-            try:
-                with Runner(threads if self._on_cpu else 1) as runner:
-                    return np.concatenate(list(runner.map(self._apply, batches)))
-            except torch.OutOfMemoryError:
-                if size == 1:
-                    raise
-                self._size = size // 2
-
-    def _apply(self, batch: Positions) -> NDArray[np.float32]:
-        count, boards = len(batch), packed(batch)
-        length = count + -count % _CPU_MULTIPLE if self._on_cpu else self._size
-        padded = np.zeros((max(length, count, 1), *boards.shape[1:]), np.uint8)
-        padded[:count] = boards
-        checkpoint()
-        with torch.inference_mode(), serial_torch() if self._on_cpu else contextlib.nullcontext():
-            result = self._module(unpacked(torch.from_numpy(padded).to(self._device), batch.game))
-            result = result[0] if isinstance(result, tuple | list) else result  # policy, then value
-            return result[:count].float().cpu().numpy()

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core import checks, seeds
-from ibcore.agents._networks.custom import with_state
 from ibcore.agents._networks.weighted import WeightedAgent, layers_of
 
 Base = TypeVar("Base")
@@ -58,6 +57,8 @@ def mutate(
         places = generator.permutation(weight.size)[: round(size * weight.size)]
         weight.flat[places] = weight.flat[np.roll(places, 1)]
     if not isinstance(agent, WeightedAgent):
+        from ibcore.agents._networks.modules import with_state
+
         return with_state(agent, {**weights, **changed})
     step = {
         "parent": agent.fingerprint,

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks, seeds
 from ibcore.agents._networks import architecture as architectures
-from ibcore.agents._networks.compiled import CompiledNetwork
 from ibcore.agents._networks.prune import prune
 from ibcore.agents._networks.weighted import WeightedAgent
 from ibcore.mnk import Game, Positions, PositionsLike, as_positions, require_game
@@ -21,6 +20,8 @@ Backend = Callable[[Positions, int | None], NDArray[np.float32]]
 
 class NetworkAgent(WeightedAgent):
     """The paper's CNN or our residual network, of any widths, by the names of its `weights`."""
+
+    has_value = True
 
     def __init__(
         self,
@@ -69,14 +70,15 @@ class NetworkAgent(WeightedAgent):
         return type(self)(self.game, {**self._weights, **changed}, **policy)
 
     def _stackable(self, device: str) -> Backend | None:
-        return None if device == "cpu" else self._backend(device)
+        is_ours = type(self) is NetworkAgent  # a subclass may score otherwise
+        return self._backend(device) if is_ours and device != "cpu" else None
 
     def _backend(self, device: str) -> Backend:
         if device not in self._backends:
             stack = architectures.layers(self.architecture, self.game, self._weights)
             stack = prune(stack) if self.architecture == "paper" else stack
             if device == "cpu":
-                self._backends[device] = CompiledNetwork(self.architecture, self.game, stack)
+                self._backends[device] = architectures.compiled(self.architecture, self.game, stack)
             else:
                 from ibcore.agents._networks.gpu import GpuNetwork
 

@@ -52,8 +52,8 @@ class WeightedAgent(ScoringAgent):
         """Write it as safetensors, with its game, policy, recipe and lineage, for `agents.load`."""
         self._write(path, {})
 
-    def _write(self, path: FilePath, extras: Mapping[str, NDArray]) -> None:
-        header = {
+    def _header(self) -> dict[str, Any]:
+        return {
             "format": FORMAT,
             "version": VERSION,
             "game": [self.game.columns, self.game.rows, self.game.k],
@@ -64,9 +64,11 @@ class WeightedAgent(ScoringAgent):
             "recipe": self._recipe,
             "lineage": list(self._lineage),
         }
+
+    def _write(self, path: FilePath, extras: Mapping[str, NDArray]) -> None:
         arrays = {name: array.copy(order="C") for name, array in {**self.weights, **extras}.items()}
         with atomic_write(path) as file:
-            file.write(safetensors.numpy.save(arrays, {"ibcore": json.dumps(header)}))
+            file.write(safetensors.numpy.save(arrays, {"ibcore": json.dumps(self._header())}))
 
     def _with_history(self, recipe: Record | None, lineage: Sequence[Record]) -> Self:
         """Set the history of an agent that has just been made, and has none yet."""

@@ -48,7 +48,9 @@ class RolloutAgent(StockAgent):
     def fingerprint(self) -> str:
         return seeds.digest("rollouts", self.playouts)
 
-    def _search(self, positions: Positions, streams: NDArray[np.uint64]) -> NDArray[np.int16]:
+    def _search(
+        self, positions: Positions, streams: NDArray[np.uint64], device: str
+    ) -> NDArray[np.int16]:
         squares = np.empty(len(positions), np.int16)
         for rows in _bursts(positions, self.playouts):
             batch = positions[rows]
@@ -73,7 +75,9 @@ class MCTSAgent(StockAgent):
     def fingerprint(self) -> str:
         return seeds.digest("tree", int(self.playouts))
 
-    def _search(self, positions: Positions, streams: NDArray[np.uint64]) -> NDArray[np.int16]:
+    def _search(
+        self, positions: Positions, streams: NDArray[np.uint64], device: str
+    ) -> NDArray[np.int16]:
         tree = search.Search(positions.game.geometry, self.playouts)
         squares = np.empty(len(positions), np.int16)
         for rows in _bursts(positions, self.playouts):

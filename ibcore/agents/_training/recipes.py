@@ -94,5 +94,9 @@ def recipe_for(name: str, game: Game) -> Recipe:
     """Return a recipe. Under gravity, random play says too little about a move for the default."""
     recipe = RECIPES[checks.one_of("recipe", name, RECIPES)]
     if name == "default" and game.gravity:
-        return recipe._replace(examples=self_play, steps=2 * recipe.steps)
+        return recipe._replace(
+            examples=self_play,
+            steps=2 * recipe.steps,
+            learning_rate=lambda done: recipe.learning_rate(done) / 2,
+        )
     return recipe

@@ -9,10 +9,10 @@ from ibcore.agents._training.dataset import Dataset, games_between, positions_in
 from ibcore.mnk import Positions, rollout_values
 
 _WIN, _LOSS, _DRAW = np.eye(3, dtype=np.float32)
-_TEMPERATURE = 0.1  # of its games: enough for them to differ, and to stray into mistakes
-_POSITIONS_A_GAME = 16
+_TEMPERATURE = 0.06  # of its games: enough for them to differ, and to stray into mistakes
+_POSITIONS_A_GAME = 24
 _ROLLOUTS = 64
-_LEAST_ROLLOUT_SHARE = 0.03  # makes a quick win worth more than a slow one
+_LEAST_ROLLOUT_SHARE = 0.05  # makes a quick win worth more than a slow one
 _FADE = 0.15  # the share of the run over which rollouts give way to the network
 
 

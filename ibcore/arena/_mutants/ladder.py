@@ -120,7 +120,9 @@ def mutant_ladder(
     the other arguments.
     """
     if not isinstance(base, agents.WeightedAgent):
-        raise TypeError(f"base must be an agent with weights to mutate, not {base!r}")
+        raise TypeError(
+            f"base must be an agent with weights to mutate, and no search, not {base!r}"
+        )
     n = checks.integer("n", n, 2, MAX_RUNGS)
     games = checks.integer("games", games, 2, MAX_GAMES)
     if gap is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core import checks
-from ibcore.agents import Agent, AgentError, ScoringAgent
+from ibcore.agents import Agent, AgentError, ScoringAgent, SearchAgent
 from ibcore.arena._playing.blocks import MAX_GAMES, Blocks, pairing_streams
 from ibcore.arena._playing.boards import BoardReferee
 from ibcore.arena._playing.games import check_two, checked_openings, require_board
@@ -35,11 +35,16 @@ class Replay:
     opening: int
     """How many of the moves were given, not chosen."""
     scores: NDArray[np.float32]
-    """(plies, rows, columns). NaN is where the mover gave none, or illegal under gravity."""
+    """(plies, rows, columns). NaN is where the mover gave none, or illegal under gravity.
+
+    A searching agent's scores are the mean values of the squares that it visited.
+    """
     agents: tuple[Agent | None, Agent | None] = (None, None)
     """By seat, for explanations that need more than the scores. None is a person, or unscored."""
     source: str = ""
     """Which game of which tournament it is, in words."""
+    visits: NDArray[np.int32] | None = None
+    """(plies, rows, columns), if either player is a `SearchAgent`; 0 at the other plies."""
 
     @classmethod
     def of(
@@ -58,11 +63,14 @@ class Replay:
         opening = checks.integer("opening", opening, 0, len(squares))
         before = turns(game, squares[None].astype(np.int16)).positions
         scores = np.full((len(squares), game.rows, game.columns), np.nan, np.float32)
+        visits = np.zeros(scores.shape, np.int32)
         for seat, (name, agent) in enumerate(players.items()):
             plies = [ply for ply in range(opening, len(squares)) if ply % 2 == seat]
-            if plies and isinstance(agent, ScoringAgent):
-                with AgentError.blaming(f"the agent {name!r}"):
+            with AgentError.blaming(f"the agent {name!r}"):
+                if plies and isinstance(agent, ScoringAgent):
                     scores[plies] = agent.scores(before[plies], threads=1)
+                elif plies and isinstance(agent, SearchAgent):
+                    visits[plies], scores[plies], _ = agent.search(before[plies], threads=1)
         scores[scores < _MASKED] = np.nan
         if game.gravity:
             scores[~before.legal] = np.nan
@@ -74,6 +82,7 @@ class Replay:
             opening=opening,
             scores=checks.frozen(scores),
             agents=(players[first], players[second]),
+            visits=checks.frozen(visits) if visits.any() else None,
         )
 
     @functools.cached_property

@@ -97,15 +97,15 @@ def opened(game: AnyGame, options: Options) -> Iterator[Venue]:
     """Check the options that all schedules share, and yield their venue."""
     options = with_defaults(options)
     executor, threads = options["executor"], options["threads"]
+    if isinstance(game, CustomGame) and threads is None and executor is None:
+        threads = 1
+    runner = Runner(threads, executor=executor, progress=options["progress"], label="Games")
     tournament = Tournament(
         game=game,
         openings=checked_openings(game, options["openings"]),
         seed=checks.integer("seed", options["seed"]),
-        device=checks.device(options["device"], is_local=executor is None),
+        device=checks.device(options["device"], executor),
     )
-    if isinstance(game, CustomGame) and threads is None and executor is None:
-        threads = 1
-    runner = Runner(threads, executor=executor, progress=options["progress"], label="Games")
     with ExitStack() as stack:
         database = None
         if options["store"] is not None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core.runner import uncounted
-from ibcore.agents import Agent, AgentError, Identity, ScoringAgent, play
+from ibcore.agents import Agent, AgentError, Identity, ScoringAgent, SearchAgent, play
 from ibcore.agents._contract import rounding
 from ibcore.arena._playing.blocks import pairing_streams
 from ibcore.arena._playing.boards import BoardReferee
@@ -26,6 +26,7 @@ from ibcore_ext.common.streams import split
 from ibcore_ext.mnk.games import PAPER_TEMPERATURE
 
 _GAMES = 256
+_SEARCHED_GAMES = 2  # which take long, and depend on hundreds of answers each
 _BLOCKS = 16
 _TIPPED_DRAWS = 0.003  # of the moves; errors of 1e-5 tip a third as many at the paper's temperature
 _LEAST_LOG_ODDS = -25  # against the best square: a draw never takes a square below this
@@ -56,8 +57,9 @@ class SpotCheck:
         """Say whether an agent that fits an entrant's identity also makes its stored moves."""
         if not agent._runs_user_code:
             return True
+        games = _SEARCHED_GAMES if isinstance(agent, SearchAgent) else _GAMES
         with uncounted():
-            if (stored := self._sample(entrant)) is None:
+            if (stored := self._sample(entrant, games)) is None:
                 return True
         with uncounted(), blaming(entrant.name):
             device = self._ledger.tournament.device
@@ -87,16 +89,16 @@ class SpotCheck:
                 blocks[second].append(block)
         return blocks
 
-    def _sample(self, entrant: Entrant) -> _Decisions | None:
+    def _sample(self, entrant: Entrant, games: int) -> _Decisions | None:
         """Return its decisions in distinct games, from blocks that are spread over all it has."""
         game = self._referee.game
-        blocks = _spread(self._blocks.get(entrant.id, []), _BLOCKS)
+        blocks = _spread(self._blocks.get(entrant.id, []), min(_BLOCKS, games))
         samples = []
         for pairing, number in blocks:
             if (block := self._ledger.block_with(pairing, number)) is None:
                 continue
             distinct = np.unique(np.frombuffer(block.keys, "<u8"), return_index=True)[1]
-            rows = np.array(_spread(distinct.tolist(), _GAMES // len(blocks)))
+            rows = np.array(_spread(distinct.tolist(), games // len(blocks)))
             numbers = (block.start + rows).astype(np.uint64)
             names = [one.name for one in pairing]
             streams = pairing_streams(names, np.array([[0, 1]]), self._referee.seed)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from ibcore._core import checks
 from ibcore._core.runner import Runner, checkpoint, uncounted
 from ibcore.ib._solving.hard import Hard
 from ibcore.ib._solving.settings import Settings
@@ -30,7 +31,12 @@ class Annealed(Tabular):
         if self.is_large:  # the threads are better spent within an iteration
             self.most_threads = 1
         self.is_rough = self.alpha == 1 and self.fits_identity and has_many_zeros(rows)
-        self._is_delegated = self.is_large or (settings.device != "cpu" and not self.fits_identity)
+        is_card_asked_for = settings.device.startswith("cuda")
+        self._is_delegated = self.is_large or (is_card_asked_for and not self.fits_identity)
+        self._card_pass: Pass | None = None  # kept, so that the table is uploaded once
+
+    def __getstate__(self) -> dict:
+        return vars(self) | {"_card_pass": None}
 
     def solve(self, runner: Runner, betas: list[float], known: Mapping[float, Point]) -> Points:
         if self.alpha < 1:
@@ -91,8 +97,10 @@ class Annealed(Tabular):
 
     def _pass(self, runner: Runner) -> Pass:
         """Return what makes an iteration's pass over the rows, in place of the annealer."""
-        if self.settings.device == "cpu":
+        if (device := checks.device(self.settings.device)) == "cpu":
             return functools.partial(spread_pass, self.rows, runner)
         from ibcore.ib._solving.torch_pass import TorchPass
 
-        return TorchPass(self.rows, self.limit, self.settings.device)
+        if self._card_pass is None:
+            self._card_pass = TorchPass(self.rows, self.limit, device)
+        return self._card_pass

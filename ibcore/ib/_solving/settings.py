@@ -1,5 +1,6 @@
 """What the user asks of a solver, checked."""
 
+from concurrent.futures import Executor
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -23,8 +24,8 @@ class Settings(NamedTuple):
     device: str = "cpu"
     threads: int | None = None
 
-    def checked(self) -> "Settings":
-        """Return the same settings as plain values, or raise."""
+    def checked(self, executor: Executor | None = None) -> "Settings":
+        """Return the same settings as plain values, or raise. "auto" is left to the solver."""
         limit = self.max_clusters
         tolerance = self.tolerance
         threads = self.threads
@@ -34,7 +35,7 @@ class Settings(NamedTuple):
             seed=checks.integer("seed", self.seed),
             tolerance=None if tolerance is None else checks.real("tolerance", tolerance, 0, 1),
             max_iterations=checks.integer("max_iterations", self.max_iterations, 1, 10**9),
-            device=checks.device(self.device),
+            device="auto" if self.device == "auto" else checks.device(self.device, executor),
             threads=None if threads is None else checks.integer("threads", threads, 1, MAX_THREADS),
         )
 
@@ -51,7 +52,7 @@ class Options(TypedDict, total=False):
     threads: int | None
 
 
-def settings_of(function: str, options: Options) -> Settings:
+def settings_of(function: str, options: Options, executor: Executor | None) -> Settings:
     """Return the checked settings, or raise naming an option that the function does not have."""
     for name in options:
         if name not in Settings._fields:
@@ -59,7 +60,7 @@ def settings_of(function: str, options: Options) -> Settings:
                 f"{function}() has no option {name!r}: choose from "
                 f"{', '.join(Settings._fields)}, executor and progress"
             )
-    return Settings(**options).checked()
+    return Settings(**options).checked(executor)
 
 
 def checked_betas(betas: ArrayLike) -> NDArray[np.float64]:

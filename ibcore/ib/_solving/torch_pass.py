@@ -1,12 +1,15 @@
 """The pass over the rows in torch, for GPUs: the twin of `ibcore_ext.ib.step`."""
 
-import warnings
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 import torch
 from numpy.typing import NDArray
+from torch.nn import functional
 
 from ibcore._core.runner import checkpoint
+from ibcore._core.thread_limits import exact_cuda
 from ibcore_ext.ib.rows import Rows
 
 _BLOCK_LOGITS = 2**26
@@ -18,10 +21,16 @@ class TorchPass:
     def __init__(self, rows: Rows, most_clusters: int, device: str) -> None:
         self._rows, self._device = rows, device
         self._step = max(1, _BLOCK_LOGITS // most_clusters)
-        self._blocks: dict[torch.dtype, list[tuple[torch.Tensor, ...]]] = {}
+        self._blocks: dict[torch.dtype, list[tuple[Any, ...]]] = {}
 
-    @torch.inference_mode()
     def __call__(
+        self, bias: NDArray, weights: NDArray, beta: float, alpha: float
+    ) -> tuple[NDArray[np.float64], float]:
+        no_autocast = torch.autocast(torch.device(self._device).type, enabled=False)
+        with torch.inference_mode(), no_autocast, exact_cuda():
+            return self._pass(bias, weights, beta, alpha)
+
+    def _pass(
         self, bias: NDArray, weights: NDArray, beta: float, alpha: float
     ) -> tuple[NDArray[np.float64], float]:
         offsets, logs = (torch.tensor(array, device=self._device) for array in (bias, weights))
@@ -40,21 +49,29 @@ class TorchPass:
         checkpoint()
         return image.T.cpu().numpy(), conditional_entropy.item()
 
-    def _block(self, start: int, dtype: torch.dtype) -> tuple[torch.Tensor, ...]:
+    def _block(self, start: int, dtype: torch.dtype) -> tuple[Any, ...]:
         """Return p(x), p(y|x) and its transpose."""
         mass, values, starts, columns = self._rows.arrays
         mass, starts = mass[start : start + self._step], starts[start : start + self._step + 1]
         entries, shape = slice(starts[0], starts[-1]), (len(mass), self._rows.width)
-        shares, data = (
-            torch.tensor(a, dtype=dtype, device=self._device) for a in (mass, values[entries])
-        )
+        shares = torch.tensor(mass, dtype=dtype, device=self._device)
         if not self._rows.is_sparse:
+            data = torch.tensor(values[entries], dtype=dtype, device=self._device)
             return shares, data.view(shape), data.view(shape).T
-        places = starts - starts[0], columns[entries].astype(np.int64)
-        row_starts, row_columns = (torch.tensor(array, device=self._device) for array in places)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            matrix = torch.sparse_csr_tensor(
-                row_starts, row_columns, data, shape, check_invariants=False
-            )
-        return shares, matrix, matrix.t().to_sparse_csr()
+        places = columns[entries], starts - starts[0]
+        matrix = scipy.sparse.csr_array((values[entries], *places), shape)
+        return shares, *(_Sparse(one, dtype, self._device) for one in (matrix, matrix.T.tocsr()))
+
+
+class _Sparse:
+    """A sparse matrix whose products add in one order. cuSPARSE's can differ between runs."""
+
+    def __init__(self, matrix: scipy.sparse.csr_array, dtype: torch.dtype, device: str) -> None:
+        self._values = torch.tensor(matrix.data, dtype=dtype, device=device)
+        self._columns = torch.tensor(matrix.indices, dtype=torch.int64, device=device)
+        self._starts = torch.tensor(matrix.indptr[:-1], dtype=torch.int64, device=device)
+
+    def __matmul__(self, dense: torch.Tensor) -> torch.Tensor:
+        return functional.embedding_bag(
+            self._columns, dense, self._starts, mode="sum", per_sample_weights=self._values
+        )

@@ -14,7 +14,7 @@ export const ownMap =
   (name) =>
   ({ record, decisions }) => {
     const { ply, maps } = decisions.at(-1);
-    const { values, caption } = maps[name];
+    const { values, caption, areCounts } = maps[name];
     const size = Math.max(...values.map((value) => Math.abs(value ?? 0)));
     const colour = (value) => heat(size ? 0.5 + value / size / 2 : 0.5, BLUE_TO_RED);
     const stones = stonesAfter(record, ply);
@@ -33,10 +33,11 @@ export const ownMap =
         tint(fill),
         stones[square] != null && piece(square),
         square === record.moves[ply] && write("★", CELL - 10, 10),
-        isWritten && write(brief(value, size), CELL / 2, CELL - 15),
+        isWritten && write(areCounts ? value : brief(value, size), CELL / 2, CELL - 15),
       ];
     }
-    const ends = size ? [-size, 0, size].map((value) => swatch(colour(value), signed(value))) : [];
+    const levels = size ? (areCounts ? [0, size] : [-size, 0, size]) : [];
+    const ends = levels.map((value) => swatch(colour(value), areCounts ? `${value}` : signed(value)));
     const key = html(
       "div",
       { class: "row" },

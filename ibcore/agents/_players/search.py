@@ -1,0 +1,158 @@
+"""Tree search that a network guides."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core import checks, seeds
+from ibcore._core.runner import Runner, checkpoint
+from ibcore.agents._contract.cache import Cache
+from ibcore.agents._contract.scoring import ScoringAgent
+from ibcore.agents._contract.stock import StockAgent
+from ibcore.mnk import Game, Positions, PositionsLike, as_positions
+from ibcore_ext.common.simd import LANES
+from ibcore_ext.common.streams import split
+from ibcore_ext.mnk import puct
+from ibcore_ext.mnk.games import Kind
+
+MAX_SIMULATIONS = 100_000
+_FOREST_BYTES = 2**28  # on each thread
+_MOST_TREES = 1024
+_TREES_A_THREAD = 64  # fewer would leave the network's batches part empty
+
+
+class Searched(NamedTuple):
+    """What a search found. Each array is (positions, rows, columns)."""
+
+    visits: NDArray[np.int32]
+    """The simulations that began with each square. The first one begins with none."""
+    values: NDArray[np.float32]
+    """Their mean result for the mover, from -1 to 1, or NaN for a square with no visit."""
+    priors: NDArray[np.float32]
+    """The network's policy."""
+
+
+class SearchAgent(StockAgent):
+    """AlphaZero's tree search, PUCT, over a network with a policy and a value, or with outcomes.
+
+    Args:
+        network: A scoring agent that `has_value`.
+        simulations: For each move.
+        exploration: How far the network's policy outweighs the values found; c_puct.
+        temperature: With 0 it takes the most visited square. Otherwise it draws one in proportion
+            to visits ** (1 / temperature).
+
+    >>> from ibcore import agents
+    >>> game = Game(9, 4, 4)
+    >>> visits = SearchAgent(agents.pretrained(game)).visits(game.position("A1 A4 B1 B4 C1"))
+    >>> game.square_name(visits.argmax()), int(visits.sum())
+    ('D1', 399)
+    """
+
+    game: Game
+    _kind = Kind.ASKED
+
+    def __init__(
+        self,
+        network: ScoringAgent,
+        *,
+        simulations: int = 400,
+        exploration: float = 5.0,
+        temperature: float = 0,
+    ) -> None:
+        if not isinstance(network, ScoringAgent):
+            raise TypeError(
+                "network must be an agent that gives scores, such as a ModuleAgent, "
+                f"not {type(network).__name__}"
+            )
+        if not network.has_value:
+            raise ValueError(
+                f"{network!r} has no value to search with: return (policy, value), with one "
+                "number from -1 to 1 for each position"
+            )
+        self.network = network
+        self.game = network.game
+        self.simulations = checks.integer("simulations", simulations, 1, MAX_SIMULATIONS)
+        self.exploration = checks.real("exploration", exploration)
+        self.temperature = checks.real("temperature", temperature)
+        # A move costs far more, but its games must stay together for the network's batches.
+        self.playouts = 16
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} with {self.simulations:,} simulations on {self.network!r}>"
+
+    @property
+    def fingerprint(self) -> str:
+        settings = self.simulations, self.exploration, self.temperature
+        return seeds.digest("puct", settings, self.network.fingerprint)
+
+    @property
+    def _runs_user_code(self) -> bool:
+        return self.network._runs_user_code or super()._runs_user_code
+
+    def visits(
+        self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
+    ) -> NDArray[np.int32]:
+        """Return (positions, rows, columns): how many simulations began with each square."""
+        return self.search(positions, device=device, threads=threads).visits
+
+    def search(
+        self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
+    ) -> Searched:
+        """Search unfinished positions. Nothing in it is random, or depends on the batch."""
+        batch = as_positions(positions, self.game)
+        batch.require_unfinished()
+        shape = len(batch), self.game.rows, self.game.columns
+        visits, totals, priors = np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape)
+        grow = functools.partial(self._grow, device=checks.device(device))
+        with Runner(threads) as runner:
+            size = max(-(-len(batch) // runner.threads), _TREES_A_THREAD)
+            size = max(min(size, _MOST_TREES, _FOREST_BYTES // (self._nodes * puct.NODE_BYTES)), 1)
+            parts = [slice(start, start + size) for start in range(0, len(batch), size)]
+            for rows, roots in zip(
+                parts, runner.map(grow, (batch[rows] for rows in parts)), strict=True
+            ):
+                visits[rows], totals[rows], priors[rows] = np.reshape(roots, (3, -1, *shape[1:]))
+        values = np.where(visits, totals / visits.clip(1), np.nan)
+        return Searched(visits, values.astype(np.float32), priors.astype(np.float32))
+
+    @property
+    def _nodes(self) -> int:
+        """The most that one tree needs."""
+        game = self.game
+        return 1 + self.simulations * (game.columns if game.gravity else game.squares)
+
+    def _grow(self, positions: Positions, device: str) -> tuple[NDArray, ...]:
+        squares = self.game.squares
+        forest = puct.Forest(positions, self.simulations, self.exploration, self._nodes)
+        cache = Cache(self.game, [self.network], len(positions) * self.simulations, squares + 1)
+        while forest.growing:
+            # Trees that would only start another vector wait for the next round.
+            used = forest.advance(cache, max(forest.growing // LANES, 1) * LANES)
+            checkpoint()
+            if used == cache.ready:
+                cache.empty_if_full()
+                continue
+            rows = np.arange(cache.ready, used)
+            policy, value = self.network.evaluate(cache.positions(rows), device=device, threads=1)
+            if np.isnan(policy).any() or np.isnan(value).any():
+                raise ValueError("the network must give a finite policy and value")
+            cache.table[rows, :squares] = policy.reshape(len(rows), squares)
+            cache.table[rows, squares] = value.clip(-1, 1)
+            cache.ready = used
+        return forest.roots()
+
+    def _search(
+        self, positions: Positions, streams: NDArray[np.uint64], device: str
+    ) -> NDArray[np.intp]:
+        found = self.search(positions, device=device)
+        legal = positions.legal.reshape(len(positions), -1)
+        # Priors only break ties, and so choose if there was no visit.
+        merit = (found.visits + found.priors.astype(float) / 1e3).reshape(legal.shape)
+        shares = merit / merit.max(axis=1, keepdims=True)
+        weights = shares ** (1 / self.temperature) if self.temperature else shares == 1
+        sums = (weights * legal).cumsum(axis=1)
+        uniform = (split(streams, np.zeros_like(streams)) >> np.uint64(11)) / 2**53
+        return (sums > uniform[:, None] * sums[:, -1:]).argmax(axis=1)
