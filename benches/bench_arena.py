@@ -13,9 +13,9 @@ def fresh_pool(weights):
 @pytest.mark.parametrize(
     ("title", "make", "openings", "goal"),
     [
-        ("The paper's six agents", inputs.paper_weights, "random", 10),
+        ("The paper's six agents", inputs.paper_weights, "random", 30),
         ("The six, from the empty board", inputs.paper_weights, None, 30),
-        ("Three dense networks", lambda: inputs.dense_weights(3), "random", 1),
+        ("Three dense networks", lambda: inputs.dense_weights(3), "random", 3.5),
         ("The three, from the empty board", lambda: inputs.dense_weights(3), None, 1),
     ],
 )

@@ -33,6 +33,8 @@ BLOCK_SIZE = TARGETS + MOST_PIXELS
 # A transform's kind is one of these plus the size of its tiles.
 INPUT, OUTPUT, LAST_OUTPUT = 0, 8, 16
 
+_WEIGHTS_AHEAD = 512  # a large network's come from memory, faster than the processor foresees
+
 _FLOATS, _INTEGERS = types.CPointer(types.float32), types.CPointer(types.int32)
 _INDEX = ir.IntType(64)
 _ROW = ir.VectorType(ir.FloatType(), LANES)
@@ -69,6 +71,12 @@ class _Writer:
             self.builder.module, ir.FunctionType(_ROW, [_ROW] * 3), f"llvm.fmuladd.v{LANES}f32"
         )
         return self.builder.call(fused, [left, right, addend])
+
+    def prefetch(self, pointer: Any, *offsets: Any) -> None:
+        address, flag = self.at(pointer, *offsets), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        self.builder.call(hint, [address, flag(0), flag(3), flag(1)])  # to read data, and keep it
 
     def at_least(self, lowest: Any, row: Any) -> Any:
         floor = broadcast(self.builder, lowest, _ROW)
@@ -116,6 +124,7 @@ def _write_run(write: _Writer, weights: Any, run: Any, origins: list, sums: dict
     with cgutils.for_range(builder, length) as loop:
         rows = [write.load(origin, first_row, loop.index) for origin in origins]
         at = builder.mul(builder.add(first_weights, loop.index), _INDEX(GROUP))
+        write.prefetch(weights, at, _WEIGHTS_AHEAD)
         for output in range(GROUP):
             weight = write.number(weights, at, output)
             for pixel, row in enumerate(rows):

@@ -153,4 +153,3 @@ def test_a_searching_agent_shows_its_values_and_visits(page, tmp_path):
     expect(visits).to_contain_text("399 simulations")
     expect(visits).to_contain_text(str(replay.visits[ply].flat[replay.moves[ply]]))
     assert np.array_equal(np.isfinite(replay.scores[ply]), replay.visits[ply] > 0)
-    page.screenshot(path="/tmp/w/c4.png")

@@ -37,7 +37,9 @@ export const ownMap =
       ];
     }
     const levels = size ? (areCounts ? [0, size] : [-size, 0, size]) : [];
-    const ends = levels.map((value) => swatch(colour(value), areCounts ? `${value}` : signed(value)));
+    const ends = levels.map((value) =>
+      swatch(colour(value), areCounts ? `${value}` : signed(value)),
+    );
     const key = html(
       "div",
       { class: "row" },
