@@ -130,14 +130,14 @@ def test_a_network_without_a_value_is_refused():
 
 
 def test_with_search_the_gate_fails_a_negated_value_head(data, run, tmp_path, monkeypatch):
-    (tmp_path / "own_nets.py").write_text(FACTORIES)
+    (tmp_path / "guided_nets.py").write_text(FACTORIES)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     for name in ("new.pth", "old.pth"):
         (tmp_path / name).write_bytes((data / "gomoku/net-6-6-4.pth").read_bytes())
-    agents_named = "own_nets:negated=new.pth", "--against", "own_nets:build=old.pth"
+    agents_named = "guided_nets:negated=new.pth", "--against", "guided_nets:build=old.pth"
     gate = "gate", *agents_named, "--game=6,6,4", f"--planes={','.join(FOUR)}"
     assert "The value head of new and 1 more goes unused" in run(*gate).err
     assert "weaker" in run(*gate, "--search=50", status=1).out
     watch = "watch", *gate[1:2], *gate[3:], "--search=50", "--store=ibcore-games.sqlite"
     assert "old won" in run(*watch, "--show=visits,occlusion").out
-    assert "because of softshrink" in run("match", "own_nets:odd", "mcts:9").err
+    assert "because of softshrink" in run("match", "guided_nets:odd", "mcts:9").err
