@@ -28,13 +28,14 @@ if sys.platform == "linux":
     ]
 
 # Reordering sums would undo the compensated arithmetic of `partition`.
-# A fused multiply-add in `mnk` would make a seed's games depend on the processor.
+# A fused multiply-add in `mnk` or `solving` would make a seed's games depend on the processor.
 OWN_FLAGS = {
     "common": [],
     "ib": ["-fassociative-math", "-fno-signed-zeros"],
     "mnk": ["-ffp-contract=off"],
     "partition": [],
     "ratings": [],
+    "solving": ["-ffp-contract=off"],
 }
 
 # For `make test-checked`: every index into a memoryview or a C++ vector is checked.

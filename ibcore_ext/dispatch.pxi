@@ -17,18 +17,22 @@ cdef extern from *:
     #define IBCORE_PREFETCH(address) __builtin_prefetch(address)
     #define IBCORE_POPCOUNT __builtin_popcountll
     #define IBCORE_LOWEST_BIT __builtin_ctzll
+    #define IBCORE_HIGHEST_BIT(bits) (63 - __builtin_clzll(bits))
     #else
     #include <intrin.h>
     #define IBCORE_PREFETCH(address)
     #define IBCORE_POPCOUNT __popcnt64
     #define IBCORE_LOWEST_BIT _tzcnt_u64
+    #define IBCORE_HIGHEST_BIT(bits) (63 - _lzcnt_u64(bits))
     #endif
     """
     void prefetch "IBCORE_PREFETCH"(const void* address) noexcept nogil
     int popcount "IBCORE_POPCOUNT"(unsigned long long bits) noexcept nogil
     int lowest_bit "IBCORE_LOWEST_BIT"(unsigned long long bits) noexcept nogil
+    int highest_bit "IBCORE_HIGHEST_BIT"(unsigned long long bits) noexcept nogil
 
     # A function with one of these return types is compiled for each vector unit, and the loader
     # picks the one that the CPU has.
     ctypedef void wide "IBCORE_WIDE void"
+    ctypedef int wide_int "IBCORE_WIDE int"
     ctypedef double wide_double "IBCORE_WIDE double"

@@ -13,6 +13,7 @@ from ibcore.agents._networks.network import NetworkAgent, untrained
 from ibcore.agents._networks.weighted import WeightedAgent
 from ibcore.agents._players.builtin import MCTSAgent, RandomAgent, RolloutAgent
 from ibcore.agents._players.search import SearchAgent, Searched
+from ibcore.agents._players.solver import SolverAgent
 from ibcore.agents._training.dataset import Dataset, dataset
 from ibcore.agents._training.train import train
 
@@ -33,6 +34,7 @@ __all__ = [
     "ScoringAgent",
     "SearchAgent",
     "Searched",
+    "SolverAgent",
     "WeightedAgent",
     "dataset",
     "game_of",

@@ -41,3 +41,20 @@ def turns(game: Game, moves: NDArray[np.int16]) -> Turns:
         latest[games[now]] = placed
         stones[games[now]] = playing
     return Turns(games, Positions(game, before, plies.astype(np.int16), last_moves), squares)
+
+
+def after(positions: Positions, squares: NDArray[np.integer]) -> Positions:
+    """Return unfinished positions after a move each. An illegal move is a lost turn."""
+    stones = positions.stones.copy()
+    last_move = positions.last_move.copy()
+    moves = squares.astype(np.int64).reshape(-1, 1)
+    rules.play_all(positions.game.geometry, stones, moves, last_move)
+    return Positions(positions.game, stones, positions.ply + 1, last_move)
+
+
+def distinct(positions: Positions) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return where each distinct position first occurs, and which of those each position is."""
+    stones = positions.stones.reshape(len(positions), 2 * positions.stones.shape[2])
+    keys = np.column_stack([stones, positions.ply.astype(np.uint64)])
+    _, firsts, copies = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return firsts, copies

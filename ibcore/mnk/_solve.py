@@ -1,0 +1,135 @@
+"""The values of positions and moves under best play."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibcore._core.progress import Progress
+from ibcore._core.runner import Runner, checkpoint, uncounted
+from ibcore.mnk._game import Game, Positions, PositionsLike, as_positions
+from ibcore.mnk._prover import ANYTHING, LOSS, Bounds, Prover, checked_nodes, parts
+from ibcore.mnk._rollouts import rollout_values
+from ibcore.mnk._threats import threats
+
+_ORDERING_ROLLOUTS = 64
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solved:
+    """What is proved about some positions: +1 is a win for the mover, 0 a draw and -1 a loss."""
+
+    low: NDArray[np.int8]
+    """The mover can force at least this."""
+    high: NDArray[np.int8]
+    """The mover cannot force more than this."""
+    moves: "Solved | None" = None
+    """If they were asked for, the same for each move, as (positions, rows, columns). The values
+    are those for the player who makes it. An illegal square is never proved."""
+    nodes: int = 0
+    """How many positions the search looked at."""
+
+    @property
+    def proved(self) -> NDArray[np.bool_]:
+        """Where the value is known."""
+        return self.low == self.high
+
+    @property
+    def value(self) -> NDArray[np.int8]:
+        """The value where it is `proved`. Elsewhere it is 0, which then means nothing."""
+        return self.low * self.proved
+
+    def __repr__(self) -> str:
+        losses, draws, wins = np.bincount(self.low[self.proved] - LOSS, minlength=3)
+        unproved = np.count_nonzero(~self.proved)
+        return f"<{wins:,} won, {draws:,} drawn, {losses:,} lost, {unproved:,} not proved>"
+
+
+def solve(
+    positions: PositionsLike,
+    *,
+    nodes: int | None = None,
+    moves: bool = False,
+    game: Game | None = None,
+    threads: int | None = None,
+    progress: Progress = False,
+) -> Solved:
+    """Prove whether the mover wins, draws or loses under best play.
+
+    Args:
+        positions: Unfinished positions, or an array of boards.
+        nodes: The most positions to look at for each answer. What it does not settle is reported
+            as not proved. Without a budget every answer is exact, and a position that is too hard
+            raises `ValueError`.
+        moves: Whether to solve every legal move too.
+        game: The game, if `positions` is an array of boards.
+        threads: By default one for each core. The result does not depend on it.
+        progress: True for a bar, or a function of the positions done and their total.
+
+    Returns:
+        Each position's `value`, and whether it is `proved`.
+
+    Example:
+        >>> from ibcore import mnk
+        >>> found = mnk.solve(mnk.Game(3, 3, 3).position("A1"), moves=True)
+        >>> found.value, found.proved
+        (array([0], dtype=int8), array([ True]))
+        >>> print(found.moves.value[0, 1])  # the middle row: only the centre holds the draw
+        [-1  0 -1]
+    """
+    batch = as_positions(positions, game)
+    batch.require_unfinished()
+    game = batch.game
+    task = functools.partial(_solve_part, nodes=checked_nodes(nodes), with_moves=moves)
+    with Runner(threads, progress=progress, label="Solving", total=len(batch)) as runner:
+        results = list(runner.map(task, (batch[rows] for rows in parts(len(batch)))))
+    results = results or [task(batch)]
+    bounds = np.concatenate([part for part, _ in results])
+    by_move = None
+    if moves:
+        low, high = bounds[:, 1:].reshape(-1, game.rows, game.columns, 2).transpose(3, 0, 1, 2)
+        by_move = Solved(low, high)
+    return Solved(bounds[:, 0, 0], bounds[:, 0, 1], by_move, sum(work for _, work in results))
+
+
+def _solve_part(batch: Positions, nodes: int | None, with_moves: bool) -> tuple[NDArray, int]:
+    """Return the bounds of each position followed by those of its squares, and the nodes used."""
+    prover = Prover(batch, nodes)
+    bounds = np.empty((len(batch), 1 + (batch.game.squares if with_moves else 0), 2), np.int8)
+    bounds[:] = ANYTHING
+    legal = batch.legal if with_moves else None
+    for index, row in enumerate(bounds):
+        row[0] = known = prover.turn_to(index)
+        if legal is not None:
+            squares = np.flatnonzero(legal[index])
+            found = np.array([prover.move(square, Bounds(LOSS, known.high)) for square in squares])
+            row[1 + squares] = found
+            row[0] = max(known.low, found[:, 0].max()), found[:, 1].max()
+        checkpoint(1)
+    return bounds, prover.nodes
+
+
+def best_moves(batch: Positions, nodes: int | None) -> NDArray[np.int16]:
+    """Return the best move that can be proved in each position. The positions must be distinct."""
+    chosen = np.empty(len(batch), np.int16)
+    for rows in parts(len(batch)):
+        prover = Prover(batch[rows], nodes)
+        for index, squares in enumerate(promising_first(batch[rows])):
+            chosen[rows][index] = prover.best(squares, prover.turn_to(index))
+    return chosen
+
+
+def promising_first(batch: Positions) -> list[list[int]]:
+    """Return each position's legal squares: wins, then blocks, then by their random play.
+
+    Only the wins are returned where there are any.
+    """
+    with uncounted():
+        shares = rollout_values(batch, rollouts=_ORDERING_ROLLOUTS)
+    merit = (shares[:, 0] - shares[:, 1]).reshape(len(batch), -1)
+    merit += 3 * threats(batch, 1).any(axis=1)
+    wins = threats(batch, 0).any(axis=1)
+    allowed = np.where(wins.any(axis=1, keepdims=True), wins, batch.legal.reshape(merit.shape))
+    orders = (-merit).argsort(axis=1, kind="stable")
+    return [order[row[order]].tolist() for order, row in zip(orders, allowed, strict=True)]
