@@ -27,7 +27,7 @@ test-checked: install .venv/.peers
 	  --build-lib $(CHECKED)/lib
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CHECKED)/numba $(BIN)/pytest \
 	  -o pythonpath="$(CHECKED)/lib ." tests/robustness/test_properties.py tests/ib tests/explain \
-	  tests/mnk tests/arena/test_round_robin.py tests/agents/test_network.py \
+	  tests/mnk tests/arena/test_audit.py tests/arena/test_round_robin.py tests/agents/test_network.py \
 	  tests/agents/test_search.py $(ARGS)
 
 test-install: install .venv/.peers

@@ -115,6 +115,20 @@ def falling_search():
     return _timed_only(lambda: agents.MCTSAgent(10_000).choose(starts, np.arange(30)))
 
 
+def _solve(position):
+    return lambda: {"work": mnk.solve(position, threads=1).nodes}
+
+
+@workload
+def proof_search():
+    return _solve(mnk.Game(7, 4, 4).position())
+
+
+@workload
+def falling_proofs():
+    return _solve(mnk.Game.parse("connect-four").position("D D D D D C C C"))
+
+
 def _round_robin(pool, games, openings=None):
     def job():
         result = arena.round_robin(GAME, pool, games=games, openings=openings, threads=1)

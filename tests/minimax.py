@@ -65,7 +65,7 @@ def minimax(position):
 
 
 def positions_of(game, ply, count, lost_turns=False):
-    """Return positions at this ply or a little later, by random moves that avoid ending the game."""
+    """Return positions at this ply or a little later, by random moves that end no game."""
     generator = np.random.default_rng(0)
     found = []
     for _ in range(50 * count):

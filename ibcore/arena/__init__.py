@@ -1,10 +1,13 @@
-"""Tournaments between agents, their ratings and storage, and mutants of known strength."""
+"""Tournaments between agents, their ratings, storage and audits, and mutants of known strength."""
 
+from ibcore.arena._audits.audit import audit
+from ibcore.arena._audits.differences import Difference
+from ibcore.arena._audits.findings import Audit
 from ibcore.arena._mutants.costs import mutation_costs
 from ibcore.arena._mutants.ladder import MutantLadder, mutant_ladder
 from ibcore.arena._playing.custom import CustomGame
 from ibcore.arena._playing.openings import Openings
-from ibcore.arena._replays.replay import Replay, replay
+from ibcore.arena._replays.replay import Blunder, Replay, replay
 from ibcore.arena._results.outside import rating_model, ratings, read_games
 from ibcore.arena._results.result import Result
 from ibcore.arena._schedules.fixed import gauntlet, round_robin
@@ -16,7 +19,10 @@ from ibcore.arena._statistics.ratings import DisconnectedError, RatingModel
 from ibcore.arena._store.reader import Store, StoredGame
 
 __all__ = [
+    "Audit",
+    "Blunder",
     "CustomGame",
+    "Difference",
     "DisconnectedError",
     "Match",
     "Misfit",
@@ -29,6 +35,7 @@ __all__ = [
     "Result",
     "Store",
     "StoredGame",
+    "audit",
     "gate",
     "gauntlet",
     "match",

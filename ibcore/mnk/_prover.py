@@ -145,7 +145,7 @@ class Prover:
         if budget is None and not found.is_exact:
             raise ValueError(
                 f"a position of {self._game} with {self._empty[self._index]} empty squares is not "
-                f"solved after {limit:,} nodes: give a budget, such as nodes=1_000_000, to get "
+                f"solved after {limit:,} nodes: give a budget (nodes=, or --nodes) to get "
                 "what can be proved within it"
             )
         return found

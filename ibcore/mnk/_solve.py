@@ -1,6 +1,7 @@
 """The values of positions and moves under best play."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,11 @@ class Solved:
     def value(self) -> NDArray[np.int8]:
         """The value where it is `proved`. Elsewhere it is 0, which then means nothing."""
         return self.low * self.proved
+
+    @property
+    def words(self) -> NDArray[np.str_]:
+        """The values as "win", "draw" and "loss", and "?" where they are not proved."""
+        return np.where(self.proved, np.array(["loss", "draw", "win"])[self.low - LOSS], "?")
 
     def __repr__(self) -> str:
         losses, draws, wins = np.bincount(self.low[self.proved] - LOSS, minlength=3)
@@ -103,7 +109,8 @@ def _solve_part(batch: Positions, nodes: int | None, with_moves: bool) -> tuple[
         row[0] = known = prover.turn_to(index)
         if legal is not None:
             squares = np.flatnonzero(legal[index])
-            found = np.array([prover.move(square, Bounds(LOSS, known.high)) for square in squares])
+            window = Bounds(LOSS, known.high)
+            found = np.array([prover.move(square, window) for square in squares.tolist()])
             row[1 + squares] = found
             row[0] = max(known.low, found[:, 0].max()), found[:, 1].max()
         checkpoint(1)
@@ -129,7 +136,20 @@ def promising_first(batch: Positions) -> list[list[int]]:
         shares = rollout_values(batch, rollouts=_ORDERING_ROLLOUTS)
     merit = (shares[:, 0] - shares[:, 1]).reshape(len(batch), -1)
     merit += 3 * threats(batch, 1).any(axis=1)
-    wins = threats(batch, 0).any(axis=1)
-    allowed = np.where(wins.any(axis=1, keepdims=True), wins, batch.legal.reshape(merit.shape))
+    wins = np.any(threats(batch, 0), axis=1)
+    allowed = np.where(np.any(wins, axis=1, keepdims=True), wins, batch.legal.reshape(merit.shape))
     orders = (-merit).argsort(axis=1, kind="stable")
     return [order[row[order]].tolist() for order, row in zip(orders, allowed, strict=True)]
+
+
+def best_play(game: Game, moves: Sequence[int], nodes: int | None) -> list[int] | None:
+    """Return a game with proved best moves added to its end, or None if one is not proved."""
+    line = list(moves)
+    while not (position := game.position(line, illegal_moves="forfeit")).finished[0]:
+        prover = Prover(position, nodes)
+        known = prover.turn_to(0)
+        square = prover.best(promising_first(position)[0], known)
+        if not known.is_exact or (known.low > LOSS and not prover.keeps(square, known.low)):
+            return None
+        line.append(square)
+    return line

@@ -6,7 +6,7 @@ Each function draws on `ax`, if it takes one and one is given, and returns the f
 from ibcore.plot._agents import learning_curve, mutant_ladder, mutation_costs
 from ibcore.plot._arena import matchups, ratings
 from ibcore.plot._explain import abstraction, colours, ladder, rewards, tradeoff
-from ibcore.plot._games import move_values
+from ibcore.plot._games import move_values, solved_moves
 from ibcore.plot._ib import information_plane
 from ibcore.plot._scores import (
     scores_best_to_worst,
@@ -49,6 +49,7 @@ __all__ = [
     "scores_in_groups",
     "scores_on_board",
     "scores_through_time",
+    "solved_moves",
     "timelines",
     "tradeoff",
     "understanding",

@@ -2,10 +2,11 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from ibcore.mnk import Positions
+from ibcore.mnk import Positions, Solved
 from ibcore.plot import _style
 
 
@@ -23,16 +24,44 @@ def move_values(position: Positions, values: ArrayLike, *, ax: Axes | None = Non
         raise ValueError(
             f"give one position and its values, of shape (3, {game.rows}, {game.columns})"
         )
-    board, (win, loss, _) = position.boards[0], shares.reshape(3, game.rows, game.columns)
+    win, loss, _ = shares.reshape(3, game.rows, game.columns)
     scores = np.where(position.legal[0], win - loss, 0)
     reach = np.abs(scores).max() or 1
     figure, ax = _style.axes(ax, max(0.6 * game.columns + 2, 5), max(0.6 * game.rows + 1, 3))
     image = ax.imshow(scores, cmap=_style.DIVERGING, vmin=-reach, vmax=reach)
     _style.write_cells(image, np.where(position.legal[0], np.char.mod("%+.2f", scores), ""))
-    for stone, colour in ((1, "black"), (-1, "white")):
-        rows, columns = np.nonzero(board == stone)
-        ax.scatter(columns, rows, s=520, color=colour, edgecolors="black")
-    _style.name_squares(ax, game)
+    _draw_stones(ax, position)
     ax.set_title(f"{game}: the value of each move, black to play")
     figure.colorbar(image, ax=ax, label="Win share minus loss share", shrink=0.8)
     return figure
+
+
+def solved_moves(position: Positions, found: Solved, *, ax: Axes | None = None) -> Figure:
+    """Draw one position, with what each legal move leads to under best play.
+
+    Args:
+        position: A batch of one.
+        found: Its result from `mnk.solve(position, moves=True)`.
+        ax: Where to draw. By default, in a new figure.
+    """
+    game = position.game
+    if len(position) != 1 or found.moves is None or found.moves.low.shape != position.legal.shape:
+        raise ValueError("give one position, and the result of solve(position, moves=True)")
+    figure, ax = _style.axes(ax, max(0.6 * game.columns + 1, 5), max(0.6 * game.rows + 1, 3))
+    colours = ListedColormap([_style.RED, "#cccccc", _style.BLUE]).with_extremes(bad="white")
+    values = np.ma.masked_where(~found.moves.proved[0], found.moves.value[0])
+    ax.imshow(values, cmap=colours, vmin=-1, vmax=1)
+    words = np.where(position.legal[0], found.moves.words[0], "")
+    for (row, column), word in np.ndenumerate(words):
+        ink = "white" if word in ("win", "loss") else "black"
+        ax.text(column, row, word, ha="center", va="center", color=ink, size=9)
+    _draw_stones(ax, position)
+    ax.set_title(f"{game}: each move under best play, black to move")
+    return figure
+
+
+def _draw_stones(ax: Axes, position: Positions) -> None:
+    for stone, colour in ((1, "black"), (-1, "white")):
+        rows, columns = np.nonzero(position.boards[0] == stone)
+        ax.scatter(columns, rows, s=520, color=colour, edgecolors="black")
+    _style.name_squares(ax, position.game)

@@ -1,10 +1,11 @@
 """`ibcore match` and `ibcore gate`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ibcore_cli import arena_options, options, pool, standings, terminal
+from ibcore_cli import arena_options, audit, options, pool, standings, terminal
 
 if TYPE_CHECKING:
     from ibcore.arena import Match
@@ -50,6 +51,9 @@ def gate(
     margin: Annotated[float, typer.Option(help="So many Elo weaker must fail.")] = 20,
     error_rate: Annotated[float, typer.Option(help="Of a wrong pass, and a wrong failure.")] = 0.05,
     max_games: MaxGames = 100_000,
+    page: Annotated[
+        Path | None, typer.Option(help="If it is weaker, write an HTML page that shows why.")
+    ] = None,
     *,
     players: arena_options.Players,
     playing: arena_options.PlayingAndKeeping,
@@ -59,7 +63,9 @@ def gate(
     from ibcore import arena
 
     board, entrants = players.load([new, *against])
-    with playing.opened(board, [new, *against]) as settings:
+    if page and isinstance(board, arena.CustomGame):
+        raise ValueError("--page needs proofs, so it is only for m,n,k games")
+    with playing.opened(board, [new, *against], [page]) as settings:
         sides = pool.split(entrants, [new])
         test = arena.gate(
             board, *sides, margin=margin, error_rate=error_rate, max_games=max_games, **settings
@@ -71,6 +77,10 @@ def gate(
         "undecided": test.verdict(),
     }
     _give(test, _VERDICTS, verdicts[test.decision], json)
+    if page and test.decision == "H0":
+        strongest = str(test.to_frame()["elo"].idxmin())
+        pair = {strongest: entrants[strongest], name: entrants[name]}
+        audit.write_page(page, arena.audit(board, pair, **audit.shared(settings)), strongest, name)
     raise typer.Exit(_STATUSES[_VERDICTS[test.decision]])
 
 

@@ -47,6 +47,7 @@ IllegalMoves = Annotated[
         show_default="exclude",
     ),
 ]
+Moves = Annotated[str, typer.Option(help="The squares played so far, by name (D2) or by number.")]
 Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
 Threads = Annotated[int | None, typer.Option(help="Threads to use.", show_default="all cores")]
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:N or auto.")]

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from ibcore.mnk import Game
 
 HELP = (
-    "An agent file; random, rollouts:N, mcts:N or pretrained; or package.module:factory, "
+    "An agent file; random, rollouts:N, mcts:N, solver:N or pretrained; or package.module:factory, "
     "followed by =GLOB for an agent from each of your checkpoints."
 )
-_BUILT_IN = re.compile(r"(random|pretrained)|(rollouts|mcts)(?::(\d+))?")
+_BUILT_IN = re.compile(r"(random|pretrained)|(rollouts|mcts|solver)(?::(\d+))?")
 _FACTORY = re.compile(r"([\w.]{2,}:[\w.]+)(?:=(.+))?")  # one letter would be a Windows drive
 
 
@@ -174,7 +174,12 @@ def _built_in(text: str, game: "Game") -> "Agent":
         return agents.pretrained(game)
     if kind == "random":
         return agents.RandomAgent()
-    searcher = agents.RolloutAgent if kind == "rollouts" else agents.MCTSAgent
+    searchers: dict[str, Any] = {
+        "rollouts": agents.RolloutAgent,
+        "mcts": agents.MCTSAgent,
+        "solver": agents.SolverAgent,
+    }
+    searcher = searchers[kind]
     return searcher(int(budget)) if budget else searcher()
 
 

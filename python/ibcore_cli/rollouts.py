@@ -17,9 +17,7 @@ _BEST_SHOWN = 3
 
 def rollouts(
     game: options.Board = options.PAPER_GAME,
-    moves: Annotated[
-        str, typer.Option(help="The squares played so far, by name (D2) or by number.")
-    ] = "",
+    moves: options.Moves = "",
     rollouts: Annotated[int, typer.Option(help="Random games after each move.")] = 10_000,
     seed: options.Seed = 0,
     threads: options.Threads = None,
@@ -60,13 +58,7 @@ def show(position: "Positions", values: "NDArray", rollouts: int) -> None:
         for square, (stone, score) in enumerate(zip(board, scores, strict=True))
     ]
     print(f"{game}, X to move: win share minus loss share over {rollouts:,} random games a square.")
-    terminal.print_table(
-        [("", map(str, range(1, game.rows + 1)))]
-        + [
-            (game.square_name(column)[0], cells[column :: game.columns])
-            for column in range(game.columns)
-        ]
-    )
+    terminal.print_board(game, cells)
     for square in best:
         row, column = divmod(square, game.columns)
         win, loss, draw = values[:, row, column]

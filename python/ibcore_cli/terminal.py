@@ -49,6 +49,16 @@ def print_table(
     Console(width=10_000).print(table)
 
 
+def print_board(game: Any, cells: Sequence[str | Text]) -> None:
+    """Print something for each square of a game, with the names of the rows and columns."""
+    rows = "", map(str, range(1, game.rows + 1))
+    columns = [
+        (game.square_name(column)[0], cells[column :: game.columns])
+        for column in range(game.columns)
+    ]
+    print_table([rows, *columns])
+
+
 def print_chart(across: Sequence[float], up: Sequence[float], x_label: str, y_label: str) -> None:
     """Draw a rising curve from the origin."""
     import numpy as np

@@ -1,19 +1,14 @@
 """A game and its explanations, as data for the browser and as one self-contained page."""
 
-import base64
-import html
-import json
-import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from importlib import resources
 from typing import Any
 
 import numpy as np
 
-from ibcore import explain, io
+from ibcore import explain
 from ibcore.arena import Replay
-from ibcore_web import own_explanations
+from ibcore_web import own_explanations, pages
 from ibcore_web.own_explanations import Explainer
 
 EXPLANATIONS = "through-time", "on-board", "best-to-worst", "groups"
@@ -30,31 +25,10 @@ JERSEYS = {
     "Black": "#222222",
 }
 """Okabe and Ito's colours, which colour-blind people can tell apart."""
-
-_MODULES = "dom", "board", "charts", "groups", "maps", "viewer"
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>{style}</style>
-<main><small class="source">{source}</small></main>
-<script type="application/json" id="data">{data}</script>
-<script type="importmap">{modules}</script>
-<script type="module">
-import {{ Viewer }} from "ibcore/viewer.js";
-const {{ record, options }} = JSON.parse(document.getElementById("data").textContent);
-const viewer = new Viewer(options);
-document.querySelector("main").append(viewer.element);
-viewer.load(record, record.moves.length);
-</script>
-</html>
-"""
+COLOURS = JERSEYS["Blue"], JERSEYS["Orange"]
 
 
-class Viewer:
+class Viewer(pages.Page):
     """A page that steps through a game. It shows itself in a notebook, and needs no network."""
 
     def __init__(
@@ -63,6 +37,7 @@ class Viewer:
         show: str | Sequence[str] | None = None,
         *,
         explanations: Mapping[str, Explainer] | None = None,
+        blunders: bool = True,
     ) -> None:
         """Make a page.
 
@@ -72,7 +47,9 @@ class Viewer:
                 and a searching agent's "visits".
             explanations: Your own, by name. Each is a function of an agent and a position that
                 returns a number for each square and a caption, as `occlusion` does.
+            blunders: Whether to mark proved blunders on the time line.
         """
+        self._marks_blunders = blunders
         self._replay = replay
         self._own = dict(explanations or {})
         own_explanations.check(self._own, (*EXPLANATIONS, VISITS))
@@ -86,29 +63,21 @@ class Viewer:
 
     def html(self) -> str:
         """Return the page."""
-        record = record_of(
-            self._replay, [JERSEYS["Blue"], JERSEYS["Orange"]], self._offered, own=self._own
-        )
+        record = record_of(self._replay, COLOURS, self._offered, own=self._own)
+        if self._marks_blunders:
+            record["blunders"] = blunders_of(self._replay)
         options = {"offered": self._offered, "shown": self._show}
-        data = json.dumps({"record": record, "options": options}, separators=(",", ":"))
-        return _PAGE.format(
-            title=html.escape(" v ".join(self._replay.names)),
-            source=html.escape(self._replay.source),
-            style=_static("viewer.css"),
-            data=data.replace("<", "\\u003c"),
-            modules=json.dumps({"imports": {f"ibcore/{m}.js": _inlined(m) for m in _MODULES}}),
+        return pages.render(
+            title=" v ".join(self._replay.names),
+            source=self._replay.source,
+            module="viewer",
+            data={"record": record, "options": options},
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page as one HTML file."""
-        with io.atomic_write(path) as file:
-            file.write(self.html().encode())
 
-    def _repr_html_(self) -> str:
-        style = "width: 100%; height: 620px; border: 0; resize: vertical; background: white"
-        page = html.escape(self.html())
-        frame = f'title="Game" sandbox="allow-scripts" style="{style}"'
-        return f'<iframe {frame} srcdoc="{page}"></iframe>'
+def blunders_of(replay: Replay) -> list[dict[str, int]]:
+    """Return the part of a record that marks the time line."""
+    return [blunder._asdict() for blunder in replay.blunders()]
 
 
 def record_of(
@@ -126,7 +95,7 @@ def record_of(
         decisions = defaultdict[int, dict[str, Any]](dict)
         for ply in replay.decisions(name):
             if has_scores:
-                decisions[ply]["scores"] = _rounded(replay.scores[ply].ravel())
+                decisions[ply]["scores"] = pages.rounded(replay.scores[ply].ravel())
             if "groups" in explanations:
                 decisions[ply]["groups"] = _groups(replay, ply, groups)
         if explainers and replay.agents[seat] is not None:
@@ -160,7 +129,7 @@ def _maps(replay: Replay, ply: int, explainers: Mapping[str, Explainer]) -> dict
     maps = {}
     for name, explainer in explainers.items():
         values, caption = own_explanations.explained(name, explainer, agent, position)
-        maps[name] = {"values": _rounded(values), "caption": caption}
+        maps[name] = {"values": pages.rounded(values), "caption": caption}
     return maps
 
 
@@ -183,7 +152,7 @@ def _groups(replay: Replay, ply: int, only: int | None) -> dict[str, Any]:
     rungs = [
         {
             "labels": rung.labels.tolist(),
-            "values": _rounded(rung.values),
+            "values": pages.rounded(rung.values),
             "legend": explain.legend(rung.values, rung.rewards.min(), rung.rewards.max())._asdict(),
             "bits": rung.complexity,
             "distortion": rung.distortion,
@@ -191,17 +160,3 @@ def _groups(replay: Replay, ply: int, only: int | None) -> dict[str, Any]:
         for rung in ladder[-1 if only else 0 :]
     ]
     return {"squares": squares.tolist(), "rungs": rungs}
-
-
-def _rounded(values: np.ndarray) -> list[float | None]:
-    return [float(f"{value:.6g}") if value == value else None for value in values.tolist()]
-
-
-def _static(name: str) -> str:
-    return (resources.files("ibcore_web") / "static" / name).read_text("utf-8")
-
-
-def _inlined(module: str) -> str:
-    """Return a module as a data URL. Those have no folder, so it imports through the import map."""
-    source = _static(f"{module}.js").replace('from "./', 'from "ibcore/')
-    return f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"

@@ -69,16 +69,18 @@ def test_empty_boards_have_uiterwijks_values(game, value):
     ],
 )
 def test_connect_four_positions_have_the_published_signs(data, name, count):
-    positions, signs = published(data, name)
+    positions, signs, _ = published(data, name)
     np.testing.assert_array_equal(mnk.solve(positions[:count]).value, signs[:count])
 
 
 @functools.cache
 def published(data, name):
     lines = [line.split() for line in (data / f"connect-four/{name}.txt").read_text().splitlines()]
-    columns = [["ABCDEFG"[int(digit) - 1] for digit in moves] for moves, _ in lines]
-    positions = mnk.as_positions([CONNECT_FOUR.position(moves) for moves in columns])
-    return positions, np.sign([int(score) for _, score in lines])
+    columns = [[int(digit) - 1 for digit in moves] for moves, _ in lines]
+    positions = mnk.as_positions(
+        [CONNECT_FOUR.position(["ABCDEFG"[at] for at in moves]) for moves in columns]
+    )
+    return positions, np.sign([int(score) for _, score in lines]), columns
 
 
 @pytest.mark.parametrize(("game", "ply"), [("9,4,4", 7), ("connect-four", 14)])

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ibcore import agents, arena, mnk
-from ibcore_web import EXPLANATIONS, Viewer, occlusion
+from ibcore_web import EXPLANATIONS, Comparison, Viewer, occlusion
 
 GAME = mnk.Game(9, 4, 4)
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -153,3 +153,34 @@ def test_a_searching_agent_shows_its_values_and_visits(page, tmp_path):
     expect(visits).to_contain_text("399 simulations")
     expect(visits).to_contain_text(str(replay.visits[ply].flat[replay.moves[ply]]))
     assert np.array_equal(np.isfinite(replay.scores[ply]), replay.visits[ply] > 0)
+
+
+def test_blunders_are_marked_and_a_key_visits_them(page, tmp_path):
+    game = mnk.Game(3, 3, 3)
+    replay = arena.Replay.of(game, {"x": None, "o": None}, "A1 B1 C1 B2 A2 B3")
+    Viewer(replay).save(file := tmp_path / "game.html")
+    page.goto(file.as_uri())
+    expect(page.locator(".marks button")).to_have_count(3)
+    for said in (
+        "Move 2: .* not lost, and is now lost",
+        "Move 3: .* forced win",
+        "Move 5",
+        "Move 2",
+    ):
+        page.keyboard.press("b")
+        expect(page.locator(".status")).to_contain_text(re.compile(said))
+    assert '"blunders":' not in Viewer(replay, blunders=False).html()
+
+
+def test_a_comparison_steps_through_its_proofs(page, tmp_path):
+    base = agents.pretrained(GAME)
+    pool = {MARKUP: base, "other": agents.mutate(base, layer="stem", sd=1, relative=True)}
+    comparison = Comparison(arena.audit(GAME, pool, positions=300), MARKUP, "other", count=2)
+    comparison.save(file := tmp_path / "two.html")
+    page.goto(file.as_uri())
+    expect(page.locator("h1")).to_contain_text(MARKUP)
+    expect(page.locator(".difference .grid")).to_have_count(8)
+    panel = page.locator("figure").nth(1)
+    panel.get_by_label("To the end").click()
+    line = comparison.differences[0].lines[1]
+    expect(panel.locator(".board .stone")).to_have_count(len(line.moves))

@@ -1,9 +1,9 @@
 """One game with its agents' scores: the record behind every explanation of a move."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,8 @@ from ibcore.arena._playing.blocks import MAX_GAMES, Blocks, pairing_streams
 from ibcore.arena._playing.boards import BoardReferee
 from ibcore.arena._playing.games import check_two, checked_openings, require_board
 from ibcore.arena._playing.openings import OpeningsLike
-from ibcore.mnk import Game, Positions, as_positions
+from ibcore.mnk import Game, Positions, as_positions, solve
+from ibcore.mnk._prover import nodes_worth
 from ibcore.mnk._turns import turns
 
 if TYPE_CHECKING:
@@ -22,6 +23,17 @@ if TYPE_CHECKING:
 
 EMPTY = -1
 _MASKED = -1e30  # a score below this stands for minus infinity
+_MILLISECONDS_A_GAME = 600  # the solver's default budget, which few of the positions use up
+
+
+class Blunder(NamedTuple):
+    """A move that is proved to make its position worse: +1 is a win, 0 a draw and -1 a loss."""
+
+    ply: int
+    before: int
+    """The least that the mover could have forced."""
+    after: int
+    """The most that the mover can force now."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,8 +66,17 @@ class Replay:
         moves: Sequence[int | str],
         *,
         opening: int = 0,
+        scored: Collection[int] | None = None,
     ) -> Self:
-        """Score any game, finished or not. `players` are by seat; None is a person, or unscored."""
+        """Score any game, finished or not.
+
+        Args:
+            game: The game.
+            players: Two agents by name, in the order of their seats. None is a person, or unscored.
+            moves: The squares, by number or name.
+            opening: How many of the moves were given, not chosen.
+            scored: The plies to score. By default all after the opening.
+        """
         if len(players) != 2:
             raise ValueError(f"players must name two players, not {len(players)}")
         squares = game.squares_of(moves)
@@ -66,6 +87,7 @@ class Replay:
         visits = np.zeros(scores.shape, np.int32)
         for seat, (name, agent) in enumerate(players.items()):
             plies = [ply for ply in range(opening, len(squares)) if ply % 2 == seat]
+            plies = [ply for ply in plies if scored is None or ply in scored]
             with AgentError.blaming(f"the agent {name!r}"):
                 if plies and isinstance(agent, ScoringAgent):
                     scores[plies] = agent.scores(before[plies], threads=1)
@@ -144,6 +166,29 @@ class Replay:
         if not len(squares):
             raise ValueError(f"ply {ply} has no scores: choose one of decisions(name)")
         return squares, explain.abstractions(scores[squares], max_groups=max_groups, threads=1)
+
+    def blunders(self, nodes: int | None = None) -> list[Blunder]:
+        """Return the chosen moves that are proved to give up a win or a draw.
+
+        Args:
+            nodes: The solver's budget for each position. The default takes under a second a game.
+        """
+        positions = self.positions[self.opening :]
+        if nodes is None:
+            nodes = nodes_worth(self.game, _MILLISECONDS_A_GAME / len(positions))
+        is_open = ~positions.finished
+        found = solve(positions[is_open], nodes=nodes)
+        low = positions.winner.copy()
+        high = low.copy()
+        low[is_open] = found.low
+        high[is_open] = found.high
+        blunders = []
+        for at in reversed(range(len(positions) - 1)):
+            if self.opening + at not in self.lost_turns:  # the mover gets at least what he got
+                low[at] = max(low[at], -high[at + 1])
+            if low[at] > -low[at + 1]:
+                blunders.append(Blunder(self.opening + at, int(low[at]), -int(low[at + 1])))
+        return blunders[::-1]
 
     def __repr__(self) -> str:
         ending = f"{self.winner} won" if self.line else "drawn" if self.finished else "unfinished"

@@ -175,6 +175,12 @@ class Store:
         for places, _ in self._pairings(chosen):
             yield from self._games([labels[place] for place in places], 0)
 
+    def pairings(self) -> list[tuple[str, str]]:
+        """Return the pairs that have played, among each name's latest entrants."""
+        chosen = self._chosen(None)
+        labels = list(chosen)
+        return [(labels[first], labels[second]) for (first, second), _ in self._pairings(chosen)]
+
     def export(self, path: FilePath, names: Sequence[str] | None = None) -> None:
         """Write `games` as .csv or .parquet: `first`, `second`, `number`, `winner` and `moves`.
 
@@ -201,12 +207,20 @@ class Store:
         io.write_table(tables(), path)
 
     def _openings_of(self, games: "pd.DataFrame") -> np.ndarray:
-        labels = games[["first", "second"]].to_numpy(object)
-        own_names = [self._entrants[label].name for label in labels.ravel()]
-        names, places = np.unique(own_names, return_inverse=True)
-        streams = pairing_streams(names.tolist(), np.sort(places.reshape(-1, 2)), self.seed)
+        streams = self._streams_of(games[["first", "second"]].to_numpy(object))
         lines = self._referee.lines(streams, games["number"].to_numpy(np.uint64) // 2)
         return self._referee.positions[lines]
+
+    def _opening_lengths(self, games: Sequence[StoredGame]) -> np.ndarray:
+        streams = self._streams_of(np.array([game.names for game in games], object))
+        couples = np.array([game.number // 2 for game in games], np.uint64)
+        return self._board_referee.deal(streams, couples)[0].ply
+
+    def _streams_of(self, labels: np.ndarray) -> np.ndarray:
+        """Return the stream of the pairing in each row."""
+        own_names = [self._entrants[label].name for label in labels.ravel()]
+        names, places = np.unique(own_names, return_inverse=True)
+        return pairing_streams(names.tolist(), np.sort(places.reshape(-1, 2)), self.seed)
 
     def _find(self, agents: Mapping[str, Agent], policy: dict | None) -> list[Found]:
         labels = list(self._entrants)

@@ -1,6 +1,7 @@
 // Steps through a game beside its explanations. A record is what `ibcore_web.viewer.record_of` makes.
 
 import { board, squareName, stonesAfter } from "./board.js";
+import { blunderMarks, blunderText, nextBlunder } from "./blunders.js";
 import { axisOf, bestToWorst, onBoard, throughTime } from "./charts.js";
 import { button, digitsFor, html, isOnScreen, refill, signed, swatch } from "./dom.js";
 import { inGroups, legendOf, rungOf } from "./groups.js";
@@ -68,12 +69,14 @@ export class Viewer {
         "aria-label": "Move",
         oninput: (e) => this.go(e.target.valueAsNumber),
       }),
+      marks: html("div", { class: "marks" }),
+      blunderKey: html("small"),
       status: html("p", { class: "status", "aria-live": "polite" }),
       readout: html("p", { class: "readout", "aria-live": "polite" }),
       switches: html("div", { class: "row" }),
       panels: html("div", { class: "panels" }),
     };
-    const { players, slider, status, readout, switches, panels } = this.parts;
+    const { players, slider, marks, status, readout, switches, panels } = this.parts;
     const controls = html(
       "div",
       { class: "row controls" },
@@ -81,7 +84,7 @@ export class Viewer {
       step("◀", "Back", () => this.moves - 1),
       step("▶", "Step", () => this.moves + 1),
       step("▶|", "To the end", () => Infinity),
-      slider,
+      html("div", { class: "time-line" }, slider, marks),
     );
     const keys = `Keys: ← and → step, Home and End jump${offered.length > 1 ? `, 1 to ${offered.length} switch explanations` : ""}.`;
     this.element = html(
@@ -102,6 +105,7 @@ export class Viewer {
         status,
         readout,
         html("small", {}, keys),
+        this.parts.blunderKey,
       ),
       offered.length > 0 && html("section", { class: "explanations" }, switches, panels),
     );
@@ -118,6 +122,13 @@ export class Viewer {
     ),
   ) {
     Object.assign(this, { record, moves, seat });
+    refill(
+      this.parts.marks,
+      blunderMarks(record, (after) => this.go(after)),
+    );
+    this.parts.blunderKey.textContent = record.blunders?.length
+      ? "▲ marks a proved blunder, and B jumps to the next."
+      : "";
     this.#drawSwitches();
     this.#draw();
   }
@@ -230,7 +241,8 @@ export class Viewer {
     if (stonesAfter(record, moves)[square] !== moves - 1)
       move = `${name} chose ${place}, which is not legal, and lost the turn`;
     const ending = record.line.length ? ` ${name} wins.` : " The game is drawn.";
-    return `Move ${moves}: ${move}.${moves === record.moves.length && record.finished ? ending : ""}`;
+    const isOver = moves === record.moves.length && record.finished;
+    return `Move ${moves}: ${move}.${blunderText(record, moves)}${isOver ? ending : ""}`;
   }
 
   #point(event) {
@@ -312,13 +324,24 @@ export class Viewer {
     const isTyping = event.target.matches(".question *, textarea, input[type=text]");
     const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
     if (isTyping || isTaken || !this.element.offsetParent) return;
-    const moves = { ArrowLeft: this.moves - 1, ArrowRight: this.moves + 1, Home: 0, End: Infinity }[
-      event.key
-    ];
+    const moves = {
+      arrowleft: this.moves - 1,
+      arrowright: this.moves + 1,
+      home: 0,
+      end: Infinity,
+      b: nextBlunder(this.record, this.moves),
+    }[event.key.toLowerCase()];
     const name = this.offered.length > 1 && this.offered[Number(event.key) - 1];
     if (moves != null) this.go(moves);
     else if (name) this.toggle(name);
     else return;
     event.preventDefault();
   }
+}
+
+/** Fills a page of its own. */
+export function start(main, { record, options }) {
+  const viewer = new Viewer(options);
+  main.append(viewer.element);
+  viewer.load(record, record.moves.length);
 }

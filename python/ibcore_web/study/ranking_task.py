@@ -19,7 +19,7 @@ from ibcore_web.study import true_order
 from ibcore_web.study.protocol import Page, Protocol, form, unless
 from ibcore_web.study.records import PRACTICE, GameRow, Participant, Records, RefusedError
 from ibcore_web.study.settings import Condition, Question, Ranking, Settings
-from ibcore_web.viewer import EXPLANATIONS, JERSEYS, record_of
+from ibcore_web.viewer import EXPLANATIONS, JERSEYS, blunders_of, record_of
 
 MAX_GAMES = 500
 """For one participant."""
@@ -52,7 +52,7 @@ class RankingTask(Protocol):
             "kind": "ranking",
             "game": str(game),
             "agents": marks,
-            "conditions": [condition.model_dump() for condition in self._task.conditions],
+            "conditions": [_as_designed(condition) for condition in self._task.conditions],
         }
         if self._task.own_explanations:
             design["own explanations"] = self._task.own_explanations
@@ -122,7 +122,10 @@ class RankingTask(Protocol):
         own: Mapping[str, Explainer],
     ) -> dict:
         condition = self._condition(who)
-        return record_of(replay, colours, condition.explanations, condition.groups, own)
+        record = record_of(replay, colours, condition.explanations, condition.groups, own)
+        if condition.blunders and replay.finished:  # in a game under way they would be hints
+            record["blunders"] = blunders_of(replay)
+        return record
 
     def _open_forms(self, who: Participant) -> list[str]:
         """Notes on a game can arrive just after the ranking, which is no reason to lose them."""
@@ -263,6 +266,11 @@ class RankingTask(Protocol):
             raise RefusedError("That request is malformed.")
         if self._is_on(who, "ranking"):
             self.records.log(who, events)
+
+
+def _as_designed(condition: Condition) -> dict[str, Any]:
+    """A stored design names `blunders` only if they are shown."""
+    return condition.model_dump(exclude=None if condition.blunders else {"blunders"})
 
 
 def _check(task: Ranking, pool: Mapping[str, agents.Agent]) -> None:

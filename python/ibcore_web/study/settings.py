@@ -101,6 +101,7 @@ class Condition(_Table):
     name: Name
     explanations: list[str]
     groups: Annotated[int, Field(ge=1, le=MOST_GROUPS)] | None = None
+    blunders: bool = False
 
 
 class Rating(_Table):

@@ -1,0 +1,1 @@
+"""Why an agent is weaker: its moves, judged by proofs."""
