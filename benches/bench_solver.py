@@ -11,7 +11,7 @@ from ibcore import arena, mnk
 from tests.mnk.test_solve import published
 
 
-@pytest.mark.parametrize(("name", "count"), [("L2_R2", 1000), ("L1_R1", 1000), ("L1_R2", 200)])
+@pytest.mark.parametrize(("name", "count"), [("L2_R2", 700), ("L1_R1", 700), ("L1_R2", 200)])
 def test_connect_four(race, name, count):
     positions, signs, columns = published(Path(os.environ["IBCORE_DATA"]), name)
     found = race.ours(

@@ -46,8 +46,9 @@ def test_the_python_of_a_page_runs(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "module",
     sorted(
-        ".".join(file.relative_to(ROOT).with_suffix("").parts)
-        for file in ROOT.glob("ibcore/**/*.py")
+        ".".join(file.relative_to(folder).with_suffix("").parts)
+        for folder in (ROOT, ROOT / "python")
+        for file in folder.glob("ibcore*/**/*.py")
         if ">>> " in file.read_text()
     ),
 )

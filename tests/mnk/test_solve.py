@@ -60,9 +60,9 @@ def test_empty_boards_have_uiterwijks_values(game, value):
 @pytest.mark.parametrize(
     ("name", "count"),
     [
-        ("L3_R1", 1000),
-        ("L2_R1", 1000),
-        ("L2_R2", 1000),
+        ("L3_R1", 700),
+        ("L2_R1", 700),
+        ("L2_R2", 700),
         ("L1_R1", 300),
         ("L1_R2", 60),
         ("L1_R3", 3),

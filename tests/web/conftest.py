@@ -13,7 +13,7 @@ agents = ["hidden-*.safetensors"]
 reveal = true
 conditions = [
   { name = "all", explanations = ["through-time", "on-board", "best-to-worst", "groups"] },
-  { name = "coarse", explanations = ["groups"], groups = 2 },
+  { name = "coarse", explanations = ["groups"], groups = 2, blunders = true },
   { name = "control", explanations = [] },
 ]
 """

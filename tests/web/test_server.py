@@ -36,6 +36,7 @@ def test_conditions_are_balanced_and_nothing_gives_an_agent_away(ranking_server,
             ]
         )
         assert not other["decisions"]
+        assert ("blunders" in person.call("games/1")) == (len(page["explanations"]) == 1)
         assert not re.search("hidden|SECRETCODE|coarse|control", "".join(person.seen))
         person.call(
             "games", {"number": 3, "agent": "Pink", "opponent": "Green", "agent_first": True}

@@ -42,7 +42,9 @@ function panel({ name, value, record, scores }, ply) {
   const map = scores.some((score) => score != null)
     ? ownMap("scores")({ record, decisions: [{ ply, maps }] }).element
     : html("p", { class: "waiting" }, `${name} gives no scores.`);
-  const caption = html("figcaption", {}, swatch(record.players[ply % 2].colour, verdict));
+  const jersey = swatch(record.players[ply % 2].colour, verdict);
+  jersey.classList.toggle("round", ply % 2 === 0);
+  const caption = html("figcaption", {}, jersey);
   return html("figure", {}, caption, html("div", { class: "pair" }, map, proof(record, ply)));
 }
 
