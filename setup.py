@@ -36,6 +36,7 @@ OWN_FLAGS = {
     "partition": [],
     "ratings": [],
     "solving": ["-ffp-contract=off"],
+    "trees": [],
 }
 
 # For `make test-checked`: every index into a memoryview or a C++ vector is checked.

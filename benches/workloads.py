@@ -4,6 +4,8 @@ Each function sets a job up and returns it. The job returns its counted `work` a
 where it has them; lower is better for both.
 """
 
+import functools
+
 import numpy as np
 import scipy.sparse
 
@@ -96,6 +98,14 @@ def sparse_clusters():
 def abstractions():
     rewards = np.random.default_rng(0).normal(size=100_000)
     return lambda: {"loss": np.log(explain.abstractions(rewards, threads=1)[-1].distortion)}
+
+
+@workload
+def rules():
+    features = np.random.default_rng(0).random((20_000, 6))
+    rewards = np.sin(3 * features[:, 0] * features[:, 1]) + features[:, 2] ** 2
+    ladder = functools.partial(explain.rules, lambda _: rewards, states=features, batched=True)
+    return lambda: {"loss": np.log(ladder(threads=1)[-1].distortion)}
 
 
 @workload

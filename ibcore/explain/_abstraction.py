@@ -1,12 +1,16 @@
 """One grouping of the states, with its figures."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ibcore._core import checks
+from ibcore._core.files import FilePath
 from ibcore.explain._describe import describe
 from ibcore.explain._groupings import Grouping, Moments
+from ibcore.explain._intervals import Intervals
 from ibcore.explain._rewards import Rewards
 
 
@@ -79,8 +83,10 @@ class Abstraction:
     def describe(self, *, typical: int = 3) -> pd.DataFrame:
         """Return a row for each group: its value, share, ranges and `typical` members.
 
-        Typical members lie nearest to the group's mean reward and numeric features. They are named
-        by the table's index or a text column that is unique, or else by their features.
+        `told apart by` is a short rule that picks out the group, with the share of the group that
+        it covers and of its own states that are in the group. Typical members lie nearest to the
+        group's mean reward and numeric features. They are named by the table's index or a text
+        column that is unique, or else by their features.
         """
         return describe(
             labels=self.labels,
@@ -91,6 +97,33 @@ class Abstraction:
             shares=self.shares,
             typical=checks.integer("typical", typical, 0, 100),
         )
+
+    @property
+    def intervals(self) -> Intervals:
+        """Its groups without the states: all that it takes to place new ones."""
+        return Intervals(
+            borders=self._source.borders(self._grouping.edges),
+            groups=self._grouping.groups,
+            values=self.values,
+            shares=self.shares,
+            complexity=self.complexity,
+            distortion=self.distortion,
+            column=str(self._source.column),
+        )
+
+    def predict(self, states: Any) -> NDArray[np.float64]:
+        """Return the value that its reader would believe each new state to have.
+
+        Args:
+            states: In the form that the rewards were given in: rewards, a table that has their
+                column, or states for the reward function.
+        """
+        function = self._source.function
+        return self.intervals.predict(states if function is None else function(states)[0])
+
+    def save(self, path: FilePath) -> None:
+        """Write its `intervals` as JSON, which `explain.load` reads."""
+        self.intervals.save(path)
 
     def _with_holes(self, array: NDArray, filler: float) -> NDArray:
         holes = self._source.holes

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ibcore.explain._telling import telling_rules
+
 _COMMONEST = 3
 
 
@@ -31,8 +33,14 @@ def describe(
         "states": np.bincount(labels),
     }
     columns |= _range("reward", pd.Series(rewards), labels)
+    if rules := telling_rules(features, labels, weights):
+        columns["told apart by"] = np.array(rules, object)
     for place, title in enumerate(features.columns):
-        title = f"{title} (feature)" if title in (*columns, "reward", "typical") else str(title)
+        title = (
+            f"{title} (feature)"
+            if title in (*columns, "reward", "typical", "told apart by")
+            else str(title)
+        )
         if place in numeric:
             columns |= _range(title, features.iloc[:, place], labels)
         elif place != name:

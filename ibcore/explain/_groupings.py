@@ -1,8 +1,9 @@
 """Groupings of reward levels, and their means and errors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ibcore._core.intervals import Edges
@@ -61,10 +62,8 @@ class Atoms:
             atoms = np.arange(len(edges) - 1).repeat(np.diff(edges))
             self.moments = moments(atoms, rewards.mass, rewards.levels)
         else:
-            even = np.full(target.size, 1 / target.size)
-            weights = even if rewards.weights is None else rewards.weights
             self.moments = moments(
-                rewards.intervals_of_states(edges).ravel(), weights, target.ravel()
+                rewards.intervals_of_states(edges).ravel(), rewards.shares, target.ravel()
             )
 
     def measure(self, grouping: Grouping) -> Moments:
@@ -72,3 +71,23 @@ class Atoms:
         groups = grouping.groups[np.searchsorted(grouping.edges, self.edges[:-1], side="right") - 1]
         between = moments(groups, self.moments.shares, self.moments.means)
         return between._replace(distortion=between.distortion + self.moments.distortion)
+
+
+class Score(NamedTuple):
+    """The figures of a grouping that a user brings."""
+
+    n_groups: int
+    complexity: float
+    """The entropy of the groups, in bits."""
+    distortion: float
+    """The weighted mean squared error of giving each state its group's mean."""
+
+
+def score(rewards: Rewards, labels: Any, target: NDArray[np.float64] | None = None) -> Score:
+    """Measure groups that are given by a label for each state, on the rewards or on `target`."""
+    occurs = rewards.shares > 0
+    given = pd.Series(np.asarray(rewards.aligned("labels", labels)).ravel()[occurs])
+    groups, names = given.factorize(use_na_sentinel=False)
+    values = (rewards.values if target is None else target).ravel()
+    found = moments(groups, rewards.shares[occurs], values[occurs])
+    return Score(len(names), found.complexity, found.distortion)

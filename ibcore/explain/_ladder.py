@@ -13,7 +13,7 @@ from ibcore._core import checks
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner
 from ibcore.explain._abstraction import Abstraction
-from ibcore.explain._groupings import Atoms, Grouping
+from ibcore.explain._groupings import Atoms, Grouping, Score, score
 from ibcore.explain._least_error import LeastError
 from ibcore.explain._most_information import MostInformation
 from ibcore.explain._rewards import Rewards
@@ -142,6 +142,10 @@ class Ladder(Sequence[Abstraction]):
     def scored_against(self, rewards: Any) -> "Ladder":
         """Return the same groupings, with the values and distortions of other rewards."""
         return self._with(self._rungs, self._source.target(rewards))
+
+    def score(self, labels: Any) -> Score:
+        """Return the bits and distortion of your own grouping, given a label for each state."""
+        return score(self._source, labels, self._target)
 
     def to_frame(self) -> pd.DataFrame:
         """Return each rung's number of groups, complexity and distortion."""

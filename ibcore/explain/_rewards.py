@@ -23,9 +23,17 @@ class Rewards:
     """
 
     def __init__(self, rewards: Any, weights: Any, column: str, states: Any, batched: bool) -> None:
+        self.column = column
+        self.function: Callable | None = None
         self.features: pd.DataFrame | None = None
         if callable(rewards):
-            rewards, self.features = _evaluated(rewards, states, batched)
+            self.function = functools.partial(evaluated, rewards, batched=batched)
+            rewards, self.features = self.function(states)
+            if np.shape(rewards) != (len(self.features),):
+                raise ValueError(
+                    "the reward function must give one number for each of "
+                    f"{len(self.features):,} states"
+                )
         elif states is not None:
             raise ValueError("states goes with a reward function: drop it, or give the function")
         elif isinstance(rewards, pd.DataFrame):
@@ -45,7 +53,26 @@ class Rewards:
             is_hole = (is_masked | ~np.isfinite(self.values)) & (given == 0)
             self.holes = is_hole if is_hole.any() else None
         self.values = self._filled("rewards", self.values, self.holes)
-        self.levels, self.mass = _levels(self.values.ravel(), self.weights)
+
+    @functools.cached_property
+    def _sorted(self) -> tuple[NDArray, NDArray]:
+        return _levels(self.values.ravel(), self.weights)
+
+    @property
+    def levels(self) -> NDArray[np.float64]:
+        """The distinct values that occur, rising."""
+        return self._sorted[0]
+
+    @property
+    def mass(self) -> NDArray[np.float64]:
+        """Each level's share of the weight."""
+        return self._sorted[1]
+
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        """Each state's share of the weight."""
+        size = self.values.size
+        return np.full(size, 1 / size) if self.weights is None else self.weights
 
     def aligned(self, name: str, values: Any) -> Any:
         """Return one value for each state, matching a Series to the states by its labels."""
@@ -81,9 +108,13 @@ class Rewards:
 
     def intervals_of_states(self, edges: NDArray[np.int64]) -> NDArray[np.intp]:
         """Return the interval of levels that each state lies in or, if it never occurs, nearest."""
-        below, above = self.levels[edges[1:-1] - 1], self.levels[edges[1:-1]]
-        borders = np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
-        return np.searchsorted(borders, self.values, side="right")
+        return np.searchsorted(self.borders(edges), self.values, side="right")
+
+    def borders(self, edges: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Return the least reward of each interval but the first: halfway between two levels."""
+        below = self.levels[edges[1:-1] - 1]
+        above = self.levels[edges[1:-1]]
+        return np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
 
     @functools.cached_property
     def table(self) -> pd.DataFrame:
@@ -123,7 +154,8 @@ def _split(table: pd.DataFrame, column: str, weights: Any) -> tuple[Any, Any, pd
     return table.iloc[:, places[0]], weights, table.iloc[:, others].copy()
 
 
-def _evaluated(function: Callable, states: Any, batched: bool) -> tuple[Any, pd.DataFrame]:
+def evaluated(function: Callable, states: Any, batched: bool) -> tuple[Any, pd.DataFrame]:
+    """Return what a function gives for each of some states, and their features."""
     if states is None:
         raise ValueError("a reward function needs states=, the states to evaluate it on")
     states = states if hasattr(states, "__len__") else list(states)
@@ -132,15 +164,16 @@ def _evaluated(function: Callable, states: Any, batched: bool) -> tuple[Any, pd.
         rewards = function(states)
     else:
         rewards = [function(state) for state in (states.to_dict("records") if is_table else states)]
-    if np.shape(rewards) != (len(states),):
-        raise ValueError(
-            f"the reward function must give one number for each of {len(states):,} states"
-        )
-    if is_table:
-        return rewards, states.copy()
+    return rewards, as_table(states)
+
+
+def as_table(states: Any) -> pd.DataFrame:
+    """Return a table with a row of features for each state."""
+    if isinstance(states, pd.DataFrame):
+        return states.copy()
     rows = states.reshape(len(states), -1) if isinstance(states, np.ndarray) else list(states)
     features = pd.DataFrame(rows, copy=True)
-    return rewards, features.rename(
+    return features.rename(
         columns=lambda name: name if isinstance(name, str) else f"feature {name}"
     )
 

@@ -25,6 +25,7 @@ from ibcore.io._table import LABELS, LOG, Options, Table, opened, quoted
 from ibcore.io._writing import (
     check_outputs,
     check_table_format,
+    latex_of,
     write_csv,
     write_latex,
     write_table,
@@ -47,6 +48,7 @@ __all__ = [
     "import_extra",
     "is_game_log",
     "is_gap",
+    "latex_of",
     "naming",
     "opened",
     "quoted",

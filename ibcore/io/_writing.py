@@ -109,6 +109,13 @@ _WRITERS = {".csv": write_csv, ".parquet": _write_parquet, ".xlsx": _write_workb
 
 
 def write_latex(frame: "pd.DataFrame", path: FilePath) -> None:
-    """Write a table's columns as a booktabs tabular, with LaTeX's special characters escaped."""
+    """Write `latex_of` a table."""
     with atomic_write(path) as file:
-        file.write(frame.to_latex(index=False, escape=True).encode())
+        file.write(latex_of(frame).encode())
+
+
+def latex_of(frame: "pd.DataFrame") -> str:
+    """Return a table's columns as a booktabs tabular, with LaTeX's special characters escaped."""
+    signs = {"<": "$<$", ">": "$>$", "≤": r"$\le$", "\N{MINUS SIGN}": "$-$", "|": r"\textbar{}"}
+    text = frame.to_latex(index=False, escape=True).translate(str.maketrans(signs))
+    return text.replace("\n[", "\n{}[").replace("\n*", "\n{}*")  # or they would join the line break

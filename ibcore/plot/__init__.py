@@ -8,6 +8,7 @@ from ibcore.plot._arena import matchups, ratings
 from ibcore.plot._explain import abstraction, colours, ladder, rewards, tradeoff
 from ibcore.plot._games import move_values, solved_moves
 from ibcore.plot._ib import information_plane
+from ibcore.plot._rules import feature_map, tree
 from ibcore.plot._scores import (
     scores_best_to_worst,
     scores_in_groups,
@@ -32,6 +33,7 @@ __all__ = [
     "accuracy",
     "colours",
     "explanation_time",
+    "feature_map",
     "information_plane",
     "ladder",
     "learning_curve",
@@ -52,5 +54,6 @@ __all__ = [
     "solved_moves",
     "timelines",
     "tradeoff",
+    "tree",
     "understanding",
 ]

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from ibcore import explain
-from ibcore.explain import Abstraction, Ladder, Legend
+from ibcore.explain import Abstraction, Ladder, Legend, RuleLadder
 from ibcore.explain.domains import Palette
 from ibcore.plot import _groups, _style
 
@@ -104,20 +104,22 @@ def ladder(
     return figure
 
 
-def tradeoff(ladders: Ladder | Mapping[str, Ladder], *, ax: Axes | None = None) -> Figure:
+def tradeoff(
+    ladders: Ladder | RuleLadder | Mapping[str, Ladder | RuleLadder], *, ax: Axes | None = None
+) -> Figure:
     """Draw distortion against complexity, with a line for each named ladder."""
     figure, ax = _style.axes(ax, 6, 4.2)
     named = ladders if isinstance(ladders, Mapping) else {"": ladders}
     lines = []
     for place, rungs in enumerate(named.values()):
-        table = rungs.to_frame().sort_values("complexity")
+        bits, distortions = zip(
+            *sorted((one.complexity, one.distortion) for one in rungs), strict=True
+        )
         style: dict = {
             "color": _style.SERIES[place % len(_style.SERIES)],
             "marker": "osD^vP"[place % 6],
         }
-        lines += ax.plot(
-            table["complexity"], table["distortion"], markersize=4, clip_on=False, **style
-        )
+        lines += ax.plot(bits, distortions, markersize=4, clip_on=False, **style)
     if isinstance(ladders, Mapping):
         for text in ax.legend(lines, list(named), frameon=False, title="Grouped by").get_texts():
             text.set_parse_math(False)

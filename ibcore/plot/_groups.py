@@ -40,7 +40,7 @@ def add_swatches(ax: Axes, legend: Legend, title: str, has_keys: bool) -> None:
         Patch(color=MAP(shade), label=f"{key}: {text}" if has_keys else text)
         for shade, text, key in sorted(entries, reverse=True)
     ]
-    ax.legend(
+    box = ax.legend(
         handles=swatches,
         title=title,
         frameon=False,
@@ -49,3 +49,5 @@ def add_swatches(ax: Axes, legend: Legend, title: str, has_keys: bool) -> None:
         loc="center left",
         bbox_to_anchor=(1, 0.5),
     )
+    for text in box.get_texts():
+        text.set_parse_math(False)

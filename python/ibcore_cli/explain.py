@@ -1,18 +1,16 @@
 """`ibcore explain`."""
 
-import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ibcore_cli import options, terminal
+from ibcore_cli import options, reward_files, rules, terminal
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ibcore.explain import Abstraction
-    from ibcore.io import Options
 
 _DEFAULT_GROUPS = 4
 
@@ -43,6 +41,17 @@ def explain(
     group_by: Annotated[
         str | None, typer.Option(help="Group by this column, and score against the rewards.")
     ] = None,
+    rules_: Annotated[
+        int | None,
+        typer.Option("--rules", help="Explain by at most so many rules over the other columns."),
+    ] = None,
+    actions: Annotated[
+        str | None,
+        typer.Option(help="Explain a policy: the columns of its Q-values.", metavar="A,B,..."),
+    ] = None,
+    categories: Annotated[
+        str, typer.Option(help="Columns whose numbers are only labels.", metavar="A,B,...")
+    ] = "",
     labels: options.Labels = "auto",
     totals: options.Totals = "auto",
     sheet: options.Sheet = None,
@@ -56,19 +65,48 @@ def explain(
     assignments: Annotated[
         Path | None, typer.Option(help="Write each state's group as CSV.")
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Save the explanation as .json, or rules as .py or .txt.")
+    ] = None,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
-    """Explain a reward function by a few groups of states, as a table and a picture."""
+    """Explain a reward function by groups of states or by rules, or a policy by rules."""
     from ibcore import explain, io
 
-    options.check_outputs([file], figure, table, assignments)
-    if max_groups is None and max_complexity is None and max_distortion is None:
-        max_groups = _DEFAULT_GROUPS
-    states, column = _read(file, reward, weight, group_by, io.Options(labels, totals, sheet))
+    options.check_outputs([file], figure, table, assignments, out)
+    reading = io.Options(labels, totals, sheet)
+    by_rules = rules_ is not None or actions is not None
+    if out and out.suffix.lower() not in ((".json", ".py", ".txt") if by_rules else (".json",)):
+        raise ValueError(f"--out must end in .json or, for rules, .py or .txt, not {out.name}")
+    if not (figure or json):
+        figure = options.unused_name(f"{file.stem}-{'rules' if by_rules else 'groups'}", ".png")
+    budget: dict[str, Any] = {
+        "max_groups": max_groups,
+        "max_complexity": max_complexity,
+        "max_distortion": max_distortion,
+    }
+    if by_rules and (group_by or objective != "distortion"):
+        raise ValueError("--group-by and --objective do not go with rules")
+    outputs = rules.Outputs(figure, table, assignments, out, json)
+    if actions is not None:
+        if reward or any(limit is not None for limit in budget.values()):
+            raise ValueError("--actions takes no --reward, and no budget but --rules")
+        names = _names(actions)
+        states = reward_files.read_q(file, names, weight, reading)
+        states = reward_files.as_categories(states, _names(categories))
+        return rules.of_policy(states, names, weight, rules_, threads, outputs)
+    states, column = reward_files.read(file, reward, weight, group_by, reading)
+    if categories and column:
+        states = reward_files.as_categories(states, _names(categories))
+    if rules_ is not None:
+        return rules.of_rewards(states, column, weight, rules_, budget, threads, outputs)
+
+    if all(limit is None for limit in budget.values()):
+        budget["max_groups"] = max_groups = _DEFAULT_GROUPS
     ladder = explain.abstractions(
-        states.drop(columns=column) if group_by and group_by != column else states,
-        column=group_by or column or "",
+        _grouped_by(states, group_by, column, weight) if group_by and column else states,
+        column=column or "",
         weights=weight,
         objective=objective,
         max_groups=min(max(max_groups or 32, 1), 32),
@@ -77,9 +115,7 @@ def explain(
     )
     if group_by:
         ladder = ladder.scored_against(states[column])
-    chosen = ladder.best(
-        max_groups=max_groups, max_complexity=max_complexity, max_distortion=max_distortion
-    )
+    chosen = ladder.best(**budget)
     groups = chosen.describe().reset_index()
     if json:
         figures = {name: getattr(chosen, name) for name in ("complexity", "distortion", "values")}
@@ -88,46 +124,26 @@ def explain(
         _show(chosen, ladder[0].distortion, groups)
     terminal.save(table, lambda path: _write_table(groups, path))
     terminal.save(assignments, lambda path: _write_assignments(chosen, path))
-    terminal.save_figure(
-        figure or (None if json else options.unused_name(f"{file.stem}-groups", ".png")),
-        "abstraction",
-        chosen,
+    terminal.save(out, chosen.save)
+    terminal.save_figure(figure, "abstraction", chosen)
+    return None
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _grouped_by(
+    states: "pd.DataFrame", key: str, column: str, weight: str | None
+) -> "pd.DataFrame":
+    """Put in place of the rewards what to group by: a number, or its category's mean reward."""
+    if states[key].dtype.kind in "iuf":
+        return states.assign(**{column: states[key]})
+    weights = states[weight] if weight else states[column].notna().astype(float)
+    totals = (weights * states[column]).groupby(states[key], dropna=False).transform("sum")
+    return states.assign(
+        **{column: totals / weights.groupby(states[key], dropna=False).transform("sum")}
     )
-
-
-def _read(
-    file: Path, reward: str | None, weight: str | None, group_by: str | None, reading: "Options"
-) -> tuple[Any, str | None]:
-    """Return a table and the name of its column of rewards, or else an array and None."""
-    import numpy as np
-
-    from ibcore import io
-
-    names_a_column = reward or weight or group_by
-    if not names_a_column and (
-        reading.labels != "auto" or not io.has_named_columns(io.header_of(file, reading))
-    ):
-        grid = io.read_matrix(file, **dataclasses.asdict(reading))
-        grid = grid.toarray() if hasattr(grid, "toarray") else np.asarray(grid)
-        return grid[:, 0] if grid.shape[1:] == (1,) else grid, None
-    with io.opened(file, reading) as table:
-        frame = io.columns_of(table)
-        named = [name for name in frame.columns if name]
-        column = reward or (named[0] if len(named) == 1 else "reward")
-        never_occurs = np.zeros(len(frame), bool)
-        for name in filter(None, (weight, column, group_by)):
-            place = io.find_column(frame, name)
-            values = table.marks.numbers(frame.iloc[:, [place]], may_lack=never_occurs)[:, 0]
-            if name == weight:
-                never_occurs = values == 0
-            frame.isetitem(place, values)
-            frame = frame.rename(columns={frame.columns[place]: name})
-    if "" in frame.select_dtypes("number"):  # the row numbers that pandas and R save
-        frame = frame.drop(columns="")
-    frame = frame.rename(columns={"": "name"})
-    # Rows are known by their number in the file only if nothing else describes them.
-    has_features = frame.shape[1] > len({column, weight, group_by} - {None})
-    return frame.rename_axis(None if has_features else "row"), column
 
 
 def _readable(groups: "pd.DataFrame") -> "pd.DataFrame":
@@ -170,8 +186,11 @@ def _show(chosen: "Abstraction", variance: float, groups: "pd.DataFrame") -> Non
         f"{chosen.n_states:,} states in {count}: "
         f"{chosen.complexity:.3f} bits, distortion {chosen.distortion:.4g}{kept}."
     )
+    readable = _readable(groups)
+    ranges = [name.removesuffix(" from") for name in groups if name.endswith(" from")]
+    alike = [name for name in ranges if chosen.n_groups > 1 and readable[name].nunique() == 1]
     terminal.print_table(
-        _readable(groups).items(), left=groups.select_dtypes(exclude="number").columns
+        readable.drop(columns=alike).items(), left=groups.select_dtypes(exclude="number").columns
     )
 
 

@@ -1,0 +1,60 @@
+"""Groups that are intervals of reward, without the states that they were made from."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ibcore import io
+from ibcore._core import checks
+from ibcore._core.files import FilePath
+from ibcore.explain import _saving
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Intervals:
+    """What an `Abstraction` saves, and places new states by."""
+
+    borders: NDArray[np.float64]
+    """The least reward of each interval but the first."""
+    groups: NDArray[np.intp]
+    """Each interval's group."""
+    values: NDArray[np.float64]
+    """Each group's mean reward."""
+    shares: NDArray[np.float64]
+    """Each group's share of the weight."""
+    complexity: float
+    distortion: float
+    column: str
+    """The column of a table that holds the rewards."""
+
+    def assign(self, rewards: Any) -> NDArray[np.intp]:
+        """Return the group of each reward, in an array or in a table's `column`."""
+        if isinstance(rewards, pd.DataFrame):
+            rewards = rewards.iloc[:, io.find_column(rewards, self.column)]
+        return self.groups[
+            np.searchsorted(self.borders, checks.numbers("rewards", rewards), "right")
+        ]
+
+    def predict(self, rewards: Any) -> NDArray[np.float64]:
+        """Return the value of each reward's group."""
+        return self.values[self.assign(rewards)]
+
+    def save(self, path: FilePath) -> None:
+        """Write it as JSON, which `explain.load` reads."""
+        _saving.write(path, "intervals", vars(self))
+
+    @classmethod
+    def _read(cls, fields: dict[str, Any]) -> Self:
+        arrays: dict[str, Any] = {
+            name: checks.numbers(name, fields[name]) for name in ("borders", "values", "shares")
+        }
+        groups = np.array(fields["groups"], np.intp)
+        if len(groups) != len(arrays["borders"]) + 1 or set(groups) != set(
+            range(len(arrays["values"]))
+        ):
+            raise ValueError("its groups do not fit its borders and values")
+        arrays["groups"] = groups
+        return cls(**fields | arrays)

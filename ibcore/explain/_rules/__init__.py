@@ -1,0 +1,1 @@
+"""Explanations that are rules over features: of rewards, and of policies."""

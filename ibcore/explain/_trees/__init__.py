@@ -1,0 +1,1 @@
+"""Trees of rules over features: finding them, and saying what they say."""
