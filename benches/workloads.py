@@ -95,6 +95,20 @@ def sparse_clusters():
 
 
 @workload
+def rate_distortion():
+    places = np.linspace(-4, 4, 300)
+    source = np.exp(-(places**2) / 2), (places[:, None] - places) ** 2
+    return lambda: {"loss": ib.rate_distortion(*source, betas=BETAS, threads=1).gap.max()}
+
+
+@workload
+def learned_curve():
+    x = np.random.default_rng(0).normal(size=(2000, 4))
+    job = functools.partial(ib.learn, x[:, :3], x[:, 0] + x[:, 3], model="linear", betas=BETAS)
+    return lambda: {"loss": -job(threads=1).informativeness.mean()}
+
+
+@workload
 def abstractions():
     rewards = np.random.default_rng(0).normal(size=100_000)
     return lambda: {"loss": np.log(explain.abstractions(rewards, threads=1)[-1].distortion)}

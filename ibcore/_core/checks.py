@@ -85,8 +85,8 @@ def discrete(name: str, distinct: NDArray[np.floating], samples: int) -> None:
     if is_varied and (distinct[np.isfinite(distinct)] % 1).any():
         raise ValueError(
             f"{name} has {len(distinct):,} different fractional values in {samples:,} samples, so "
-            "counting them would invent information: put them in a few bins first, as "
-            "pandas.qcut does"
+            "counting them would invent information: use ib.learn, or put them in a few bins "
+            "first, as pandas.qcut does"
         )
 
 

@@ -1,5 +1,6 @@
 """The Information Bottleneck: the simplest summaries T of X that keep what it says about Y."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from ibcore._core import checks
@@ -8,18 +9,57 @@ from ibcore.ib._curves.curve import Curve
 from ibcore.ib._curves.solution import Solution
 from ibcore.ib._input.joint import Joint
 from ibcore.ib._sweep import solve, sweep, sweep_many
+from ibcore.ib._tradeoffs.gaussian import GaussianCurve, GaussianSolution, gaussian
+from ibcore.ib._tradeoffs.rate_distortion import (
+    DistortionCurve,
+    DistortionSolution,
+    rate_distortion,
+)
 
 if TYPE_CHECKING:
     from ibcore.ib._estimator import SequentialIB as SequentialIB
+    from ibcore.ib._learning.curve import LearnedCurve, LearnedSolution
+    from ibcore.ib._learning.learn import learn
+    from ibcore.ib._loading import load
 
-__all__ = ["Curve", "Joint", "Solution", "cluster", "linkage", "solve", "sweep", "sweep_many"]
+__all__ = [
+    "Curve",
+    "DistortionCurve",
+    "DistortionSolution",
+    "GaussianCurve",
+    "GaussianSolution",
+    "Joint",
+    "LearnedCurve",
+    "LearnedSolution",
+    "Solution",
+    "cluster",
+    "gaussian",
+    "learn",
+    "linkage",
+    "load",
+    "rate_distortion",
+    "solve",
+    "sweep",
+    "sweep_many",
+]
+
+# These need pandas, SciPy or scikit-learn, which take longer to import than a small curve takes.
+_ON_DEMAND = {
+    "LearnedCurve": "_learning.curve",
+    "LearnedSolution": "_learning.curve",
+    "SequentialIB": "_estimator",
+    "learn": "_learning.learn",
+    "load": "_loading",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Import scikit-learn only for those who use the estimator."""
-    if name != "SequentialIB":
+    if name not in _ON_DEMAND:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    checks.extra("sklearn", "ib.SequentialIB")
-    from ibcore.ib._estimator import SequentialIB
+    if name == "SequentialIB":
+        checks.extra("sklearn", "ib.SequentialIB")
+    return getattr(importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)
 
-    return SequentialIB
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -19,7 +19,7 @@ from ibcore.io._columns import (
 from ibcore.io._games import is_game_log, read_games
 from ibcore.io._lists import read_lists
 from ibcore.io._matrix import read_matrix
-from ibcore.io._pairs import NO_COUNTS, Pairs, read_pairs
+from ibcore.io._pairs import NO_COUNTS, Measurements, Pairs, read_pairs
 from ibcore.io._sources import naming
 from ibcore.io._table import LABELS, LOG, Options, Table, opened, quoted
 from ibcore.io._writing import (
@@ -35,6 +35,7 @@ __all__ = [
     "LABELS",
     "LOG",
     "NO_COUNTS",
+    "Measurements",
     "Options",
     "Pairs",
     "Table",

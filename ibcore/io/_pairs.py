@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MISSING = "refuse", "drop", "keep"
 NO_COUNTS = "none"
 _OTHER_COUNT_NAMES = re.compile(r"n|weights?|(n|num)_\w+|\w+_(count|freq)", re.I)
+_MOST_LEVELS = 64
 _TRUTH_VALUES = "true", "false"
 
 
@@ -34,6 +35,14 @@ class Pairs(NamedTuple):
     """The rows of each unbroken series."""
 
 
+class Measurements(NamedTuple):
+    """Samples of which some column is continuous. Columns of numbers are numbers."""
+
+    x: "pd.DataFrame"
+    y: "pd.DataFrame"
+    trials: "pd.Series | None"
+
+
 def read_pairs(
     path: FilePath,
     x: Sequence[str],
@@ -43,11 +52,13 @@ def read_pairs(
     trial: str | None = None,
     missing: str = "refuse",
     options: Options | None = None,
-) -> Pairs:
+    continuous: bool | None = False,
+) -> Pairs | Measurements:
     """Read the columns `x` and `y`, whose labels are text.
 
     `count` names a column of counts, or is "none" if each row is one sample. Without it, a table
     that could have counts is refused. `missing` says what to do with a row that lacks a label.
+    `continuous` asks for `Measurements`, and with None the columns decide.
     """
     checks.one_of("missing", missing, MISSING)
     names = list(dict.fromkeys([*x, *y, *filter(None, [trial])]))
@@ -56,6 +67,16 @@ def read_pairs(
         labels = frame.iloc[:, [find_column(frame, name) for name in names]]
         labels = labels.set_axis(names, axis=1).astype("category")
         is_kept = ~_lacks_a_label(table, labels, missing)
+        numbers = {name: _numbers(table, labels.loc[is_kept, name]) for name in (*x, *y)}
+        if continuous is None:
+            continuous = count in (None, NO_COUNTS) and any(map(_is_measured, numbers.values()))
+        if continuous:
+            kept = labels[is_kept].assign(
+                **{n: v for n, v in numbers.items() if not np.isnan(v).any()}
+            )
+            return Measurements(
+                kept[list(dict.fromkeys(x))], kept[list(y)], kept[trial] if trial else None
+            )
         counts = None
         if count is None:
             _refuse_counts(frame, labels)
@@ -67,7 +88,7 @@ def read_pairs(
             raise ValueError("no row has all its labels")
         if counts is None:
             for name in (*x, *y):
-                _require_discrete(table, labels.loc[is_kept, name])
+                checks.discrete(f"the column {name}", np.unique(numbers[name]), len(numbers[name]))
         xs, ys = (_joined(labels.loc[is_kept, list(dict.fromkeys(side))]) for side in (x, y))
         for name, values in (("X", xs.categories), ("Y", ys.categories)):
             table.report.append(f"{name} has {span(len(values), 'value', values)}.")
@@ -146,9 +167,16 @@ def _lists_cells(labels: "pd.DataFrame", strata: "pd.DataFrame") -> bool:
     return not labels.head(2**12).duplicated().any() and not labels.duplicated().any()
 
 
-def _require_discrete(table: Table, column: "pd.Series") -> None:
-    values = table.marks.parse(column.cat.remove_unused_categories().cat.categories.to_series())
-    checks.discrete(f"the column {column.name}", values.to_numpy(float), len(column))
+def _numbers(table: Table, column: "pd.Series") -> NDArray[np.float64]:
+    """Return a column of labels as numbers, with NaN for those that are not."""
+    return table.marks.parse(column.cat.categories.to_series()).to_numpy(float)[column.cat.codes]
+
+
+def _is_measured(numbers: NDArray[np.float64]) -> bool:
+    """Rounded measurements repeat, but still have too many values to count."""
+    distinct = np.unique(numbers)
+    is_fractional = not np.isnan(numbers).any() and bool((distinct % 1).any())
+    return is_fractional and len(distinct) > max(min(len(numbers) / 2, _MOST_LEVELS), 11)
 
 
 def _joined(columns: "pd.DataFrame") -> "pd.Categorical":

@@ -7,7 +7,7 @@ from ibcore.plot._agents import learning_curve, mutant_ladder, mutation_costs
 from ibcore.plot._arena import matchups, ratings
 from ibcore.plot._explain import abstraction, colours, ladder, rewards, tradeoff
 from ibcore.plot._games import move_values, solved_moves
-from ibcore.plot._ib import information_plane
+from ibcore.plot._ib import information_plane, rate_distortion
 from ibcore.plot._rules import feature_map, tree
 from ibcore.plot._scores import (
     scores_best_to_worst,
@@ -43,6 +43,7 @@ __all__ = [
     "mutant_ladder",
     "mutation_costs",
     "pace",
+    "rate_distortion",
     "ratings",
     "resolution",
     "rewards",

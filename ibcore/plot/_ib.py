@@ -8,34 +8,45 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ibcore.ib import Curve
+from ibcore.ib import Curve, DistortionCurve, GaussianCurve, LearnedCurve
 from ibcore.plot import _style
 
 if TYPE_CHECKING:
     import pandas as pd
 
+AnyCurve = Curve | LearnedCurve | GaussianCurve
+
 
 def information_plane(
-    curve: Curve | Mapping[str, Curve],
+    curve: AnyCurve | Mapping[str, AnyCurve],
     encoders: "pd.DataFrame | None" = None,
     *,
     ax: Axes | None = None,
 ) -> Figure:
     """Draw informativeness against complexity, under the bounds that no encoder can pass.
 
-    Jumps are dashed. A curve from samples is drawn with its shuffled baseline. `encoders` is a
-    result of `Curve.efficiency`, to mark on the plane. A dict of curves gives a line for each.
+    Jumps are dashed. A curve from samples is drawn with its held-out band and its shuffled
+    baseline. `encoders` is a result of `Curve.efficiency`, to mark on the plane. A dict of
+    curves gives a line for each.
     """
     curves = list(curve.values()) if isinstance(curve, Mapping) else [curve]
-    if not curves or not all(isinstance(one, Curve) for one in curves):
-        raise TypeError("curve must be a result of ib.sweep, or a dict of them by name")
+    if not curves or not all(isinstance(one, AnyCurve) for one in curves):
+        raise TypeError(
+            "curve must be a result of ib.sweep, learn or gaussian, or a dict of them by name"
+        )
     figure, ax = _style.axes(ax, 6.4, 4.4)
-    ceiling = max(one.joint.information for one in curves)
+    ceiling = max(map(_ceiling, curves))
     width = 1.04 * max(*(one.complexity.max() for one in curves), ceiling, 1e-9)
-    ax.plot([0, ceiling, width], [0, ceiling, ceiling], ":", color=_style.GREY, label="Upper bound")
+    if not any(isinstance(one, LearnedCurve) for one in curves):  # its I(X;Y) is not known
+        corners = [0, ceiling, width], [0, ceiling, ceiling]
+        ax.plot(*corners, ":", color=_style.GREY, label="Upper bound")
     if isinstance(curve, Mapping):
         for (name, one), colour in zip(curve.items(), itertools.cycle(_style.SERIES)):
             _draw(ax, one, str(name), colour, colour)
+    elif not isinstance(curve, Curve):
+        name = "Gaussian IB" if isinstance(curve, GaussianCurve) else "Lower bound, held out"
+        _draw(ax, curve, name, _style.BLUE, _style.SKY)
+        _annotate_betas(ax, curve, width)
     else:
         name = "IB" if curve.alpha == 1 else f"IB at alpha {curve.alpha:g}"
         _draw(ax, curve, name, _style.BLUE, _style.SKY)
@@ -43,15 +54,21 @@ def information_plane(
         if (chance := curve.baseline) is not None:
             shuffled = chance.complexity, chance.informativeness
             ax.plot(*shuffled, "--", color=_style.ORANGE, label="Shuffled samples")
+        if (held_out := curve.held_out) is not None:
+            order = curve.beta.argsort()
+            across = curve.complexity[order]
+            estimate, low, high = np.array(held_out)[:, order]
+            ax.plot(across, estimate, color=_style.GREEN, label="Lower bound, held out")
+            ax.fill_between(across, low, high, color=_style.GREEN, alpha=0.2, linewidth=0)
     if encoders is not None:
         places = encoders["complexity"], encoders["informativeness"]
         ax.scatter(*places, 18, _style.GREEN, marker="D", label="Your encoders", zorder=3)
         width = max(width, 1.04 * places[0].max())
-    ax.set(xlim=(0, width), ylim=(0, 1.06 * ceiling or 1))
+    ax.set(xlim=(0, width), ylim=(0, 1.06 * max(ceiling, 0) or 1))
     ax.set(xlabel="Complexity I(X;T), bits", ylabel="Informativeness I(T;Y), bits")
     ax.spines[["top", "right"]].set_visible(False)
     handles = {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
-    is_plain = len(curves) == 1 and curves[0].baseline is None
+    is_plain = len(curves) == 1 and getattr(curves[0], "baseline", None) is None
     legend = ax.legend(
         handles.values(), handles, loc="lower right" if is_plain else "best", frameon=False
     )
@@ -60,14 +77,57 @@ def information_plane(
     return figure
 
 
-def _draw(ax: Axes, curve: Curve, name: str, colour: str, jump_colour: str) -> None:
+def rate_distortion(curve: DistortionCurve, *, ax: Axes | None = None) -> Figure:
+    """Draw the least rate for each distortion.
+
+    Args:
+        curve: A result of `ib.rate_distortion`.
+        ax: Where to draw. By default, in a new figure.
+    """
+    figure, ax = _style.axes(ax, 6.4, 4.4)
+    order = curve.beta.argsort()
+    ax.plot(
+        curve.distortion[order],
+        curve.rate[order],
+        "o-",
+        markersize=3.5,
+        color=_style.BLUE,
+        clip_on=False,
+    )
+    if (is_open := ~curve.converged).any():
+        ax.plot(
+            curve.distortion[is_open],
+            curve.rate[is_open],
+            "x",
+            color=_style.RED,
+            label="Not converged",
+        )
+        ax.legend(frameon=False)
+    ax.set(xlabel="Distortion", ylabel="Rate, bits", ylim=0)
+    ax.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _ceiling(curve: AnyCurve) -> float:
+    if isinstance(curve, LearnedCurve):
+        return float(curve.high.max())
+    return curve.joint.information if isinstance(curve, Curve) else curve.information
+
+
+def _draw(ax: Axes, curve: AnyCurve, name: str, colour: str, jump_colour: str) -> None:
     order = np.argsort(curve.beta, kind="stable")
     across = curve.complexity[order]
     up = curve.informativeness[order]
     marker = "o" if len(curve) <= 200 else ""
-    tops = np.flatnonzero(curve.jump[order])
+    tops = np.flatnonzero(curve.jump[order] if isinstance(curve, Curve) else [])
     line = np.insert([across, up], tops, np.nan, axis=1)
     ax.plot(*line, marker=marker, markersize=3.5, color=colour, label=name, clip_on=False)
+    if isinstance(curve, LearnedCurve):
+        ax.fill_between(
+            across, curve.low[order], curve.high[order], color=colour, alpha=0.2, linewidth=0
+        )
+    if not isinstance(curve, Curve):
+        return
     if len(tops):
         ends = np.array([across, up])[:, np.column_stack([tops - 1, tops])]
         bridges = np.insert(ends, 2, np.nan, axis=2).reshape(2, -1)
@@ -80,7 +140,7 @@ def _draw(ax: Axes, curve: Curve, name: str, colour: str, jump_colour: str) -> N
             ax.plot(across[flags[order]], up[flags[order]], mark, color=_style.RED, label=label)
 
 
-def _annotate_betas(ax: Axes, curve: Curve, width: float) -> None:
+def _annotate_betas(ax: Axes, curve: AnyCurve, width: float) -> None:
     aims = width * np.array([0.2, 0.45, 0.7])
     for place in np.unique(np.abs(curve.complexity[:, None] - aims).argmin(axis=0)):
         point = curve.complexity[place], curve.informativeness[place]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ibcore_cli import options, terminal
+from ibcore_cli import options, other_curves, terminal
 
 if TYPE_CHECKING:
     from ibcore.ib import Curve, Joint
@@ -18,6 +18,9 @@ _FORMATS = {
     "complexity": ("I(X;T)", ".4f"),
     "informativeness": ("I(T;Y)", ".4f"),
     "baseline": ("shuffled", ".4f"),
+    "held_out": ("held out", "z.4f"),
+    "low": ("low", "z.4f"),
+    "high": ("high", "z.4f"),
     "entropy": ("H(T)", ".4f"),
     "cost": ("cost", "z.4f"),
     "n_clusters": ("clusters", "d"),
@@ -33,6 +36,19 @@ def ib(
     ] = None,
     alpha: Annotated[float, typer.Option(help="1 is the IB, 0 the deterministic IB.")] = 1.0,
     max_clusters: Annotated[int | None, typer.Option(help="The most values of T.")] = None,
+    distortion: Annotated[
+        Path | None,
+        typer.Option(help="A matrix of distortions, for the rate-distortion curve of FILE's p(x)."),
+    ] = None,
+    continuous: Annotated[
+        bool | None,
+        typer.Option(
+            "--continuous/--discrete",
+            help="Learn from the columns as measurements, or count their values.",
+            show_default="by the columns",
+            rich_help_panel=_SAMPLES,
+        ),
+    ] = None,
     labels: options.Labels = "auto",
     totals: options.Totals = "auto",
     sheet: options.Sheet = None,
@@ -79,7 +95,17 @@ def ib(
     """Draw the Information Bottleneck curve of a matrix whose rows are X, or of paired samples."""
     from ibcore import ib, io
 
-    options.check_outputs([file], figure, csv, assignments, save)
+    options.check_outputs([file, *filter(None, [distortion])], figure, csv, assignments, save)
+    asked = None if betas is None else options.numbers("--betas", betas, float)
+    reading = io.Options(labels, totals, sheet)
+    outputs = other_curves.Outputs(csv, save, figure, json)
+    is_plain = (alpha, max_clusters, assignments, window_x, window_y) == (1, None, None, 1, 1)
+    if distortion is not None:
+        if x or y or not is_plain:
+            raise ValueError("--distortion goes with a file of p(x), and with --betas and outputs")
+        return other_curves.rate_distortion(file, distortion, reading, asked, threads, outputs)
+    if continuous and not (is_plain and x and y):
+        raise ValueError("--continuous needs --x and --y, and takes no windows, alpha or clusters")
     if x is not None and y is not None:
         is_series = (trial, window_x, window_y) != (None, 1, 1)
         if is_series and count not in (None, io.NO_COUNTS):
@@ -91,8 +117,11 @@ def ib(
             count=io.NO_COUNTS if is_series else count,
             trial=trial,
             missing=missing,
-            options=io.Options(labels, totals, sheet),
+            options=reading,
+            continuous=continuous if is_plain else False,
         )
+        if isinstance(pairs, io.Measurements):
+            return other_curves.learn(pairs, asked, seed, threads, outputs)
         joint = _joint_of(pairs, window_x, window_y)
     elif (x, y, count, trial, window_x, window_y) == (None, None, None, None, 1, 1):
         joint = ib.Joint(io.read_matrix(file, labels=labels, totals=totals, sheet=sheet))
@@ -103,7 +132,7 @@ def ib(
     with options.executor(scheduler) as executor:
         curve = ib.sweep(
             joint,
-            betas=None if betas is None else options.numbers("--betas", betas, float),
+            betas=asked,
             alpha=alpha,
             max_clusters=max_clusters,
             seed=seed,
@@ -121,6 +150,7 @@ def ib(
     terminal.save(assignments, lambda path: _write_assignments(curve, path))
     terminal.save(save, curve.save)
     terminal.save_figure(figure, "information_plane", curve)
+    return None
 
 
 def _joint_of(pairs: "Pairs", window_x: int, window_y: int) -> "Joint":
@@ -175,6 +205,11 @@ def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
     terminal.print_table(table, left=[""])
     if not is_shown.all():
         print(f"The table shows {is_shown.sum()} of {len(curve):,} betas.\n")
+    if curve.held_out is not None:
+        print(
+            "Held out is a lower bound on I(T;Y), estimated on samples left out of the fit, with a "
+            f"95% interval.\nIt stops rising at beta {curve.suggested.beta:.4g}.\n"
+        )
     if curve.jump.any():
         print(
             "A jump leads to each row so marked: the curve crosses that gap at one beta.\n"

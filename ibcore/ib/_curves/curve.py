@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -10,8 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibcore._core import checks
 from ibcore._core.files import FilePath
+from ibcore.ib._curves.bands import Band
 from ibcore.ib._curves.solution import Solution, solution_of
 from ibcore.ib._curves.trace import Trace, traced
+from ibcore.ib._curves.tradeoff import Tradeoff
 from ibcore.ib._input.joint import BITS
 from ibcore.ib._solving.frontier import frontier_of
 from ibcore.ib._solving.gaps import jumps
@@ -33,7 +34,7 @@ _COLUMNS = (
 )
 
 
-class Curve(Sequence[Solution]):
+class Curve(Tradeoff[Solution]):
     """A sequence of solutions, one for each beta. Its arrays hold their figures, in bits."""
 
     def __init__(self, trace: Trace) -> None:
@@ -91,9 +92,6 @@ class Curve(Sequence[Solution]):
         """The number of values of T."""
         return np.array([point.source.clusters for point in self._trace.points], np.int64)
 
-    def __len__(self) -> int:
-        return len(self.beta)
-
     @overload
     def __getitem__(self, index: int) -> Solution: ...
     @overload
@@ -113,6 +111,24 @@ class Curve(Sequence[Solution]):
         joint = self.joint.shuffled(seed=settings.seed)
         with frontier_of(joint._rows, settings) as frontier:
             return Curve(traced(joint, frontier, None))
+
+    @functools.cached_property
+    def held_out(self) -> Band | None:
+        """For a joint from samples, each beta's `informativeness` on samples left out of the fit.
+
+        That is an estimate of a lower bound on I(T;Y), with a 95% interval from `low` to `high`.
+        The betas are solved again for each of five folds, when this is first read.
+        """
+        from ibcore.ib._curves.held_out import cross_validated
+
+        return None if self.joint.n_samples is None else cross_validated(self._trace)
+
+    @property
+    def suggested(self) -> Solution:
+        """For a joint from samples, the solution at which `held_out` stops rising."""
+        if self.held_out is None:
+            raise ValueError("only a curve from samples has a suggestion: use Joint.from_samples")
+        return self[self.held_out.plateau(self.beta)]
 
     def with_betas(self, betas: ArrayLike) -> "Curve":
         """Return a curve with these betas as well, in rising order. Only new ones are solved."""
@@ -168,20 +184,16 @@ class Curve(Sequence[Solution]):
         """Return the curve's arrays by name.
 
         A curve from samples also has `baseline`: the informativeness that the shuffled samples
-        reach at the same complexity.
+        reach at the same complexity. And it has `held_out`, with its `low` and `high`.
         """
         arrays = {name: getattr(self, name) for name in _COLUMNS}
         if (chance := self.baseline) is not None:
             arrays["baseline"] = np.interp(
                 self.complexity, chance.complexity, chance.informativeness
             )
+        if self.held_out is not None:
+            arrays |= dict(zip(("held_out", "low", "high"), self.held_out, strict=True))
         return arrays
-
-    def to_frame(self) -> "pd.DataFrame":
-        """Return `to_dict` as a table with a row for each beta."""
-        import pandas as pd
-
-        return pd.DataFrame(self.to_dict())
 
     def assignments(self) -> "pd.DataFrame":
         """Return the likeliest clusters, with a row for each x and a column for each beta."""
@@ -220,5 +232,5 @@ class Curve(Sequence[Solution]):
         for beta in self.beta[self.jump]:
             lines.append(f"{'jump':>17}  at beta {beta:.4g}")
         if self.joint.n_samples is not None:
-            lines.append(f"{'samples':>17}  {self.joint.n_samples:,}: compare with .baseline")
+            lines.append(f"{'samples':>17}  {self.joint.n_samples:,}: see .held_out and .baseline")
         return "\n".join(lines)

@@ -1,6 +1,5 @@
 """Curves on disk: a NumPy .npz archive of plain arrays and one JSON header. No pickle."""
 
-import json
 import zipfile
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ibcore._core.files import FilePath, atomic_write
+from ibcore._core.files import FilePath
 from ibcore.ib._curves.trace import Trace
+from ibcore.ib._curves.tradeoff import read_archive, write_archive
 from ibcore.ib._input.joint import MAX_COLUMNS, Joint
 from ibcore.ib._solving.settings import MAX_BETA, Settings
 from ibcore.ib._solving.sources import Labels, LocalTable, Shares, Source, Table
@@ -48,17 +48,13 @@ def save(path: FilePath, trace: Trace, baseline: Trace | None) -> None:
         "settings": trace.settings._replace(device="cpu", threads=None)._asdict(),
         "labels": [_encoded(trace.joint.x_labels), _encoded(trace.joint.y_labels)],
     }
-    with atomic_write(path) as file:
-        text = json.dumps(header)
-        np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+    write_archive(path, header, arrays)
 
 
 def load(path: FilePath) -> tuple[Trace, Trace | None]:
     """Read a curve and its baseline, of any version up to this one."""
     try:
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
-        header = json.loads(arrays["header"].tobytes())
+        header, arrays = read_archive(path)
         is_newer = header["format"] == FORMAT and header["version"] > VERSION
         if not is_newer:
             settings = Settings(**header["settings"]).checked()
@@ -76,6 +72,8 @@ def _arrays(trace: Trace) -> dict[str, Any]:
     arrays = dict(zip(_ROW_ARRAYS, joint._rows.arrays, strict=True))
     arrays |= {"shape": joint.shape, "px": joint.px, "groups": joint._groups}
     arrays |= {"filled": joint._columns, "samples": joint.n_samples or 0, "beta": trace.betas}
+    if joint._blocks is not None:
+        arrays["blocks"] = joint._blocks
     arrays["figures"] = [_figures(point) for point in trace.points]
     for place, point in enumerate(trace.points):
         parts = _source_arrays(point.source)
@@ -157,6 +155,7 @@ def _joint(arrays: Arrays) -> Joint:
     joint = Joint.__new__(Joint)
     joint._adopt(Rows(mass, values, starts, columns, width), px, groups, filled, full_width)
     joint.n_samples = int(arrays["samples"]) or None
+    joint._blocks = arrays.get("blocks")
     return joint
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core import checks
-from ibcore.ib._input.joint import BITS, MAX_ENTRIES, Joint
+from ibcore.ib._input.joint import BITS, MAX_ENTRIES, Joint, as_joint
 from ibcore.ib._solving.sources import Labels, Source
 from ibcore_ext.ib.points import Point
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ibcore.ib._curves.scoring import Score
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +58,10 @@ class Solution:
     @property
     def sparse_encoder(self) -> Any:
         """q(t|x) as a SciPy CSR array, (X, T): the way to read an encoder of many clusters."""
-        import scipy.sparse
+        from ibcore.ib._curves.scoring import with_row
 
         matrix = self._source.matrix(self.joint._rows)
-        unseen = scipy.sparse.csr_array(self._unseen_encoder()[None])
-        return scipy.sparse.vstack([matrix, unseen], "csr")[self.joint._groups]
+        return with_row(matrix, self._unseen_encoder())[self.joint._groups]
 
     @property
     def labels(self) -> NDArray[np.intp]:
@@ -82,6 +83,18 @@ class Solution:
         table = self._source.joint(self.joint._rows)
         table[~table.any(axis=1)] = self.joint._rows.py  # a cluster that no x uses says nothing
         return self.joint._widened(table / table.sum(axis=1, keepdims=True))
+
+    def score(self, pxy: Any, *, unseen: str = "marginal") -> "Score":
+        """Return this encoder's `complexity` and `informativeness` on another joint.
+
+        Args:
+            pxy: A `Joint` or a table. If both joints have labels, rows are matched by those.
+            unseen: For an x that the encoder has never seen: "marginal" encodes it as q(t), so that
+                it tells nothing, and "refuse" raises. The result has their share, as `unseen`.
+        """
+        from ibcore.ib._curves import scoring
+
+        return scoring.score(self.sparse_encoder, self.joint, self.marginal, as_joint(pxy), unseen)
 
     def assignments(self) -> "pd.DataFrame":
         """Return each x's probability and likeliest cluster, by the joint's labels."""

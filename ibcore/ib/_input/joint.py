@@ -36,6 +36,7 @@ class Joint:
     """The same for the columns."""
     n_samples: int | None = None
     """The number of pairs, if the joint was counted from samples."""
+    _blocks: NDArray[np.int64] | None = None  # see `Counted`
 
     def __init__(self, pxy: Any) -> None:
         table, columns, width = _without_empty_columns(_checked(pxy))
@@ -83,9 +84,12 @@ class Joint:
         """Count like `from_samples` over several trials. No window crosses from one to the next."""
         from ibcore.ib._input.samples import count_words
 
-        counts, x_labels, y_labels = count_words(xs, ys, window_x, window_y)
-        joint = cls(counts)
-        joint.x_labels, joint.y_labels, joint.n_samples = x_labels, y_labels, int(counts.sum())
+        counted = count_words(xs, ys, window_x, window_y)
+        joint = cls(counted.counts)
+        joint.x_labels = counted.x_labels
+        joint.y_labels = counted.y_labels
+        joint.n_samples = int(counted.counts.sum())
+        joint._blocks = counted.blocks
         return joint
 
     def shuffled(self, *, seed: int = 0) -> "Joint":
@@ -105,6 +109,16 @@ class Joint:
             raise ValueError(f"the joint has more than {MAX_ENTRIES:,} entries: keep it sparse")
         rows = self._rows.conditional()[self._groups]
         return self._widened(self.px[:, None] * (rows.toarray() if self._rows.is_sparse else rows))
+
+    def _table(self) -> Any:
+        """Return p(x, y) as a canonical CSR array."""
+        import scipy.sparse
+
+        rows = scipy.sparse.csr_array(self._rows.conditional())[self._groups]
+        values = rows.data * self.px.repeat(np.diff(rows.indptr))
+        return _canonical(
+            scipy.sparse.csr_array((values, self._columns[rows.indices], rows.indptr), self.shape)
+        )
 
     @property
     def py(self) -> NDArray[np.float64]:

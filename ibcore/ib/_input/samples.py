@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ibcore._core import checks
 
+FOLDS = 5
 MAX_WINDOW = 1024
 _DIRECT_RANGE = 2**11  # integers that span no more than this are their own codes
 _DIRECT_CELLS = 2**16  # a table that is counted in cache
@@ -24,10 +25,21 @@ class Coded(NamedTuple):
     alphabet: pd.Index
 
 
+class Counted(NamedTuple):
+    """The pairs of past and future words."""
+
+    counts: Any
+    """A sparse table."""
+    x_labels: pd.Index
+    y_labels: pd.Index
+    blocks: NDArray[np.int64] | None
+    """If windows overlap, (blocks, entries of `counts`): those of each stretch of time."""
+
+
 def count_words(
     x_trials: Sequence[Any], y_trials: Sequence[Any], window_x: int, window_y: int
-) -> tuple[Any, pd.Index, pd.Index]:
-    """Return the sparse counts of pairs of past and future words, and the words."""
+) -> Counted:
+    """Count the pairs of words that occur."""
     window_x = checks.integer("window_x", window_x, 1, MAX_WINDOW)
     window_y = checks.integer("window_y", window_y, 1, MAX_WINDOW)
     xs, ys = [_sequence("x", x) for x in x_trials], [_sequence("y", y) for y in y_trials]
@@ -46,7 +58,13 @@ def count_words(
         x, y = _words(x, now - window_x + 1, window_x), _words(y, now, window_y)
     counts = _counts(x, y)
     rows, columns = np.flatnonzero(counts.sum(axis=1)), np.flatnonzero(counts.sum(axis=0))
-    return counts[rows][:, columns], x.alphabet[rows], y.alphabet[columns]
+    blocks = None
+    if window_x > 1 or window_y > 1:
+        entries = counts.nonzero()
+        stretches = zip(np.array_split(x.codes, FOLDS), np.array_split(y.codes, FOLDS), strict=True)
+        tables = (_counts(x._replace(codes=a), y._replace(codes=b)) for a, b in stretches)
+        blocks = np.array([table[entries] for table in tables], np.int64)
+    return Counted(counts[rows][:, columns], x.alphabet[rows], y.alphabet[columns], blocks)
 
 
 def shuffled_counts(x_counts: NDArray, y_counts: NDArray, generator: np.random.Generator) -> Any:
@@ -124,5 +142,5 @@ def _counts(x: Coded, y: Coded) -> Any:
         return scipy.sparse.csr_array((counts, np.divmod(occupied, shape[1])), shape)
     step = max(_CHUNK, 4 * size)
     parts = (slice(start, start + step) for start in range(0, len(x.codes), step))
-    table = sum(np.bincount(cells(part), minlength=size) for part in parts)
+    table = sum((np.bincount(cells(part), minlength=size) for part in parts), np.zeros(size, int))
     return scipy.sparse.csr_array(np.reshape(table, shape))

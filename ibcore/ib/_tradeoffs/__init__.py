@@ -1,0 +1,1 @@
+"""Curves other than the IB of a table: rate-distortion, and the Gaussian IB."""
