@@ -163,9 +163,9 @@ def test_x_twice_is_a_joint_x_and_a_gap_breaks_a_series(run):
     assert "same 2 samples" in printed.out
 
 
-def test_measurements_are_refused_as_samples(run):
+def test_measurements_are_never_counted(run):
     pd.DataFrame(np.random.default_rng(0).normal(size=(500, 2))).to_csv("t.csv", header=["x", "y"])
-    assert "bins" in run("ib", "t.csv", *XY.split(), "--count", "none", status=2).err
+    assert "bins" in run("ib", "t.csv", *XY.split(), "--count", "none", "--discrete", status=2).err
 
 
 @pytest.mark.parametrize(
