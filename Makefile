@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet
+INSTALL ?= $(BIN)/python -m pip install
+PIP := $(INSTALL) --quiet
 CYTHON := $(wildcard ibcore_ext/*/*.pyx ibcore_ext/*/*.pxd ibcore_ext/*.pxi ibcore_ext/*/*.pxi)
 CHECKED := build/checked
 PUBLIC := $(addprefix ibcore.,ib embo explain mnk agents arena study plot) \
@@ -12,7 +13,7 @@ ifneq ($(wildcard ../shared/data),)
 export IBCORE_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test test-checked test-install lint reference gpu bench bench-gate bench-compare bench-width install
+.PHONY: demo test test-checked test-clang test-install lint reference gpu bench bench-gate bench-compare bench-width install
 
 demo: install
 	$(BIN)/ibcore demo
@@ -29,6 +30,14 @@ test-checked: install .venv/.peers
 	  -o pythonpath="$(CHECKED)/lib ." tests/robustness/test_properties.py tests/ib tests/explain \
 	  tests/mnk tests/arena/test_audit.py tests/arena/test_round_robin.py tests/agents/test_network.py \
 	  tests/agents/test_search.py $(ARGS)
+
+# The kernels' quicker tests, on a copy of the package that Clang has built.
+test-clang: install .venv/.peers
+	CC=clang CXX=clang++ $(BIN)/python setup.py --quiet build --build-base build/clang \
+	  --build-lib build/clang/lib
+	$(BIN)/pytest -o pythonpath="build/clang/lib ." tests/ib/test_optimum.py \
+	  tests/ib/test_rate_distortion.py tests/explain tests/mnk/test_gravity.py \
+	  tests/agents/test_network.py tests/arena/test_audit.py $(ARGS)
 
 test-install: install .venv/.peers
 	.ci/check-install $(ARGS)
@@ -59,24 +68,28 @@ bench-compare: install
 bench-width: install .venv/.peers
 	$(BIN)/python -m benches.width $(ARGS)
 
-install: .venv/.cython .venv/.numba
+install: .venv/.tools
+	@$(MAKE) --silent --jobs=2 .venv/.package .venv/.cython .venv/.numba
 
-.venv/.package: pyproject.toml
+.venv/.tools: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(PIP) "pip>=25.1"
 	$(PIP) --group build
-	$(PIP) --no-build-isolation --editable .
-	touch $@ .venv/.cython
+	touch $@
 
-.venv/.peers: .venv/.package
+.venv/.package: .venv/.tools
+	IBCORE_BUILT_APART=1 $(PIP) --no-build-isolation --editable .
+	touch $@
+
+.venv/.peers: pyproject.toml | install
 	$(PIP) --group test
 	touch $@
 
-.venv/.cython: $(CYTHON) setup.py | .venv/.package
+.venv/.cython: $(CYTHON) setup.py | .venv/.tools
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
 
 # Numba's cache does not notice a change to a function that a kernel calls in another file.
-.venv/.numba: $(NUMBA) | .venv/.package
+.venv/.numba: $(NUMBA) | .venv/.tools
 	rm -f ibcore_ext/*/__pycache__/*.nb[ic]
 	touch $@

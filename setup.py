@@ -1,10 +1,12 @@
 """Builds the Cython kernels. Everything else is in pyproject.toml."""
 
 import os
+import subprocess
 import sys
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 # For `make bench-gate`: Valgrind takes a hundred times as long over a fused multiply-add.
 UNFUSED = bool(os.environ.get("IBCORE_UNFUSED"))
@@ -20,12 +22,11 @@ UNIX_FLAGS = [
     "-ffp-contract=off" if UNFUSED else "-ffp-contract=fast",
     "-w",  # the warnings are all about code that Cython wrote
 ]
-if sys.platform == "linux":
-    UNIX_FLAGS += [
-        "-fno-thread-jumps",  # or GCC turns selects back into branches
-        # Or it unrolls a loop over a vector's lanes, and vectorises the loop around that instead.
-        "--param=max-completely-peel-times=4",
-    ]
+GCC_FLAGS = [
+    "-fno-thread-jumps",  # or it turns selects back into branches
+    # Or it unrolls a loop over a vector's lanes, and vectorises the loop around that instead.
+    "--param=max-completely-peel-times=4",
+]
 
 # Reordering sums would undo the compensated arithmetic of `partition`.
 # A fused multiply-add in `mnk` or `solving` would make a seed's games depend on the processor.
@@ -42,6 +43,23 @@ OWN_FLAGS = {
 # For `make test-checked`: every index into a memoryview or a C++ vector is checked.
 CHECKED = bool(os.environ.get("IBCORE_BOUNDSCHECK"))
 
+# The Makefile builds the kernels itself, so that later builds only redo what has changed.
+BUILT_APART = bool(os.environ.get("IBCORE_BUILT_APART"))
+
+
+class BuildKernels(build_ext):
+    """Adds the flags that only GCC has. A command's name does not say which compiler it is."""
+
+    def build_extensions(self):
+        """Ask the compiler for its macros, and build."""
+        if self.compiler.compiler_type == "unix":
+            command = [*self.compiler.compiler_cxx, "-dM", "-E", "-x", "c++", os.devnull]
+            if "__clang__" not in subprocess.check_output(command, text=True):
+                for extension in self.extensions:
+                    extension.extra_compile_args = [*extension.extra_compile_args, *GCC_FLAGS]
+        super().build_extensions()
+
+
 kernels = [
     Extension(
         "*",
@@ -54,7 +72,7 @@ kernels = [
 ]
 setup(
     ext_modules=cythonize(
-        kernels,
+        [] if BUILT_APART else kernels,
         build_dir="build/checked" if CHECKED else "build",
         quiet=True,
         compiler_directives={
@@ -67,5 +85,6 @@ setup(
             "auto_pickle": False,
         },
     ),
+    cmdclass={"build_ext": BuildKernels},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -8,6 +8,10 @@ on:
 permissions:
   contents: read
 
+env:
+  # The CPU build of torch is gigabytes smaller than the usual one.
+  INSTALL: uv pip install --python .venv/bin/python --torch-backend=cpu
+
 jobs:
   test:
     runs-on: ubuntu-latest
@@ -16,6 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: pip install uv
       - run: .ci/run
 
   compare:
@@ -28,4 +33,5 @@ jobs:
         with:
           fetch-depth: 0
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: pip install uv
       - run: make bench-compare BASE=${{ github.event.pull_request.base.sha }}

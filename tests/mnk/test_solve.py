@@ -128,10 +128,10 @@ def test_refusals(monkeypatch):
 def test_ctrl_c_ends_a_solve(game, threads):
     start = mnk.Game.parse(game).position()
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-    began = time.monotonic()
+    began = time.process_time()
     with pytest.raises(KeyboardInterrupt):
         mnk.solve([start, start], nodes=10**12, threads=threads)
-    assert time.monotonic() - began < 2
+    assert time.process_time() - began < 2.4
 
 
 @pytest.mark.parametrize(("game", "ply"), [("4,4,3", 2), ("5,4,4", 11), ("5,4,4,gravity", 6)])

@@ -1,11 +1,14 @@
 """Threads, workers, Ctrl-C and a cap on memory."""
 
 import multiprocessing
+import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -35,6 +38,11 @@ ENDLESS = [
     "ib.cluster(rng.random((50_000, 200)) ** 8, n_clusters=50, starts=1000)",
     "ib.linkage(rng.random((6000, 500)))",
     "explain.abstractions(rng.random(3_000_000), max_groups=1000)",
+    "ib.rate_distortion(np.ones(2000), rng.random((2000, 2000)), betas=range(1, 9999))",
+    "ib.learn(x := rng.random((10**6, 20)), x[:, 0] * x[:, 1])",
+    "explain.rules(rng.random((1500, 1500)), max_rules=256)",
+    "mnk.solve(mnk.Game(7, 7, 5).position(), nodes=10**12)",
+    "arena.audit(game, dict(a=random), nodes=None, openings=None)",
     "mnk.rollout_values(game.position(), rollouts=10**9)",
     "arena.round_robin(game, dict(a=random, b=random), games=10**9)",
     "arena.rank(game, dict(a=agents.MCTSAgent(10**5), b=agents.MCTSAgent(10**5)))",
@@ -43,14 +51,21 @@ ENDLESS = [
 
 
 def test_ctrl_c_stops_every_long_call():
-    """It takes a fraction of a second. The limit here only tells that from running to the end."""
+    """The promise is a second. It is counted in the job's own CPU time, which a busy machine does
+    not stretch, and each of its two threads may use that."""
     code = (
         IMPORTS
         + """
+import os
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+few = dict(a=random, b=random, c=agents.MCTSAgent(5), d=agents.untrained(game))
+arena.round_robin(game, few, games=2)  # compiling cannot be interrupted
+mnk.rollout_values(game.position())
 for job in sys.argv[1:]:
     try:
         print(flush=True)
         eval(job)
+        print("finished", flush=True)
     except KeyboardInterrupt:
         print("stopped", flush=True)
 """
@@ -61,11 +76,15 @@ for job in sys.argv[1:]:
         for job in ENDLESS:
             process.stdout.readline()
             time.sleep(1)
-            start = time.monotonic()
+            start = cpu_seconds(process)
             process.send_signal(signal.SIGINT)
             assert process.stdout.readline() == b"stopped\n", job
-            print(f"{time.monotonic() - start:.2f} s: {job}")
-            assert time.monotonic() - start < 20, job
+            assert cpu_seconds(process) - start < 2, job
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 TOO_LARGE = [
@@ -87,6 +106,9 @@ TOO_LARGE = [
     "arena.round_robin(game, dict.fromkeys(map(str, range(10**5)), random))",
     "arena.round_robin(game, dict.fromkeys(map(str, range(5000)), random), games=10**9)",
     "arena.ratings(np.broadcast_to(1, (10**5, 10**5)))",
+    "arena.audit(game, dict(a=random), positions=10**9)",
+    "explain.rules([[1, 2], [3, 4]], max_rules=10**6)",
+    "ib.rate_distortion([1], np.broadcast_to(1.0, (1, 10**10)))",
     "io.read_matrix(sys.argv[1])",
 ]
 
@@ -101,13 +123,15 @@ resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for job in sys.argv[2:]:
     try:
         eval(job)
-        print("accepted:", job)
-    except MemoryError:
-        print("out of memory:", job)
-    except ValueError:
-        pass
+        print("it was accepted")
+    except (MemoryError, ValueError) as error:
+        print(repr(error))
 """
     )
     with (path := tmp_path / "huge.csv").open("wb") as file:
         file.truncate(2**33)
-    assert subprocess.check_output([sys.executable, "-c", code, path, *TOO_LARGE], text=True) == ""
+    said = subprocess.check_output([sys.executable, "-c", code, path, *TOO_LARGE], text=True)
+    for job, refusal in zip(TOO_LARGE, said.splitlines(), strict=True):
+        assert re.match(r"ValueError.*(limits? (is|are|of)|from \d+ to|at most) \D*\d", refusal), (
+            job
+        )
