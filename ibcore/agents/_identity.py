@@ -30,12 +30,21 @@ _POSITIONS = 96
 
 @dataclass(frozen=True, eq=False)
 class Identity:
-    """What a store or a study keeps of an agent.
+    """What a store or a study keeps of an agent, in order to know it again.
 
-    Format version 1 of those kept only a fingerprint, which is `Identity(fingerprint)`.
+    `Identity.of` makes one. Stores and studies of format version 1 kept only a fingerprint, which
+    is `Identity(fingerprint)`.
+
+    Example:
+        >>> from ibcore import agents
+        >>> text = agents.Identity.of(agents.MCTSAgent(100)).dumps()
+        >>> kept = agents.Identity.loads(text)
+        >>> kept.fits(agents.MCTSAgent(100)), kept.fits(agents.MCTSAgent(200))
+        (True, False)
     """
 
     fingerprint: str
+    """The agent's own `fingerprint`."""
     policy: dict[str, Any] = field(default_factory=dict)
     """The arguments of `with_policy` that it played with."""
     boards: bytes = b""
@@ -47,7 +56,11 @@ class Identity:
 
     @classmethod
     def of(cls, agent: Agent) -> Self:
-        """Describe an agent as it is now."""
+        """Describe an agent as it is now.
+
+        Args:
+            agent: Any agent. If a user's code gives its scores, it plays a few games for this.
+        """
         if not isinstance(agent, ScoringAgent | SearchAgent):
             return cls(_fingerprint(agent))
         policy = {"temperature": agent.temperature, "illegal_moves": agent.illegal_moves}
@@ -63,7 +76,11 @@ class Identity:
         )
 
     def fits(self, agent: Agent) -> bool:
-        """Say whether this is that agent: the same fingerprint, and answers within rounding."""
+        """Say whether this is that agent: the same fingerprint, and answers within rounding.
+
+        Args:
+            agent: The agent to compare with.
+        """
         if not self.answers:
             is_stock = agent._compiled_kind() is not None
             known_as = agent._format_1_fingerprint() if is_stock else _fingerprint(agent)
@@ -75,7 +92,11 @@ class Identity:
         return bool(rounding.are_close(kept, now, rounding.usual_size(kept)).all())
 
     def rounds_alike(self, agent: Agent) -> bool:
-        """Say whether an agent that fits gives its kept answers to the last bit."""
+        """Say whether an agent gives the kept answers to the last bit.
+
+        Args:
+            agent: An agent that `fits`.
+        """
         return not self.answers or self._answers_now(agent).tobytes() == self.answers
 
     def dumps(self) -> str:
@@ -86,7 +107,11 @@ class Identity:
 
     @classmethod
     def loads(cls, text: str) -> Self:
-        """Read what `dumps` wrote."""
+        """Read an identity back.
+
+        Args:
+            text: What `dumps` returned.
+        """
         record = json.loads(text)
         arrays = [base64.b64decode(record[name]) for name in ("boards", "answers", "last_moves")]
         return cls(record["fingerprint"], record["policy"], *arrays)

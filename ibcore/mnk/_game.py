@@ -27,12 +27,27 @@ _geometry = functools.lru_cache(maxsize=64)(geometry)
 
 @dataclass(frozen=True)
 class Game:
-    """Two players take turns to place stones; `k` or more in a row, column or diagonal wins.
+    """The rules of an m,n,k game, such as tic-tac-toe or Connect Four.
 
-    Squares are numbered `row * columns + column`, and named from "A1" at the top left. After
-    `columns * rows` turns the game is drawn. With `gravity`, stones fall towards the last row, so
-    only the lowest empty square of each column is legal: `Game(7, 6, 4, gravity=True)` is Connect
-    Four.
+    Two players take turns to place stones, and `k` or more in a row, column or diagonal wins. After
+    `columns * rows` turns the game is drawn. Squares are numbered `row * columns + column`, and
+    named from "A1" at the top left.
+
+    Args:
+        columns: The width of the board, from 1 to 19.
+        rows: Its height, from 1 to 19.
+        k: How many stones in a line win.
+        gravity: Whether stones fall towards the last row, so that only the lowest empty square of
+            each column is legal. `Game(7, 6, 4, gravity=True)` is Connect Four.
+
+    Example:
+        >>> from ibcore import mnk
+        >>> game = mnk.Game(4, 3, 3, gravity=True)
+        >>> game.position("B B C")
+        <position of 4,3,3,gravity at ply 3, X to move>
+        . . . .
+        . X . .
+        . O O .
     """
 
     columns: int
@@ -52,7 +67,11 @@ class Game:
 
     @classmethod
     def parse(cls, text: str) -> "Game":
-        """Return the game that is written as "9,4,4", "7,6,4,gravity" or "connect-four"."""
+        """Return the game that a text names.
+
+        Args:
+            text: Columns, rows and k, as in "9,4,4" or "7,6,4,gravity", or else "connect-four".
+        """
         parts = _NAMED_GAMES.get(text.lower(), text.lower()).replace(",", " ").split()
         sizes, rest = parts[:3], parts[3:]
         if len(sizes) < 3 or not all(map(str.isdecimal, sizes)) or rest not in ([], ["gravity"]):
@@ -63,14 +82,20 @@ class Game:
         return cls(*map(int, sizes), gravity=bool(rest))
 
     def square_name(self, square: int) -> str:
-        """Return a square's column letter and its row, counted from 1 at the top: 0 is "A1"."""
+        """Return a square's column letter and its row, counted from 1 at the top.
+
+        Args:
+            square: Its number. Square 0 is "A1".
+        """
         row, column = divmod(checks.integer("square", square, 0, self.squares - 1), self.columns)
         return f"{ascii_uppercase[column]}{row + 1}"
 
     def squares_of(self, moves: Any) -> NDArray[np.int64]:
-        """Return the numbers of the moves of one game, which may be given by their names.
+        """Return the numbers of the squares that the moves of one game take.
 
-        Under gravity a column's letter alone means the square that a stone would fall to.
+        Args:
+            moves: Numbers or names, in a list or in one text such as "B2 A1". Under gravity a
+                column's letter alone means the square that a stone would fall to.
         """
         if isinstance(moves, str):
             moves = moves.replace(",", " ").split()
@@ -106,9 +131,12 @@ class Game:
         return _geometry(self.columns, self.rows, self.k, self.gravity)
 
     def position(self, moves: ArrayLike = (), *, illegal_moves: str = "exclude") -> "Positions":
-        """Return the position after `moves` (numbers, or names like "D2") as a batch of one.
+        """Return the position after some moves, as a batch of one.
 
-        An illegal move is an error, or with `illegal_moves="forfeit"` a lost turn.
+        Args:
+            moves: The squares played from the empty board, as numbers or as names like "D2".
+            illegal_moves: With "exclude" an illegal move is an error. With "forfeit" it is a lost
+                turn.
         """
         forfeit = checks.one_of("illegal_moves", illegal_moves, ILLEGAL_MOVES) == "forfeit"
         squares = self.squares_of(moves)
@@ -134,9 +162,13 @@ class Game:
             position = position.play(square)
 
     def positions(self, boards: ArrayLike, *, last_moves: ArrayLike | None = None) -> "Positions":
-        """Return a batch from (N, rows, columns) boards: +1 the mover, -1 the opponent.
+        """Return a batch of positions from their boards.
 
-        A network that sees the last move needs `last_moves`: a square for each board, or -1.
+        Args:
+            boards: An (N, rows, columns) array, with +1 for the mover's stones, -1 for the
+                opponent's and 0 for an empty square.
+            last_moves: For each board, the square of the latest stone, or -1 for none. Only a
+                network that sees the last move needs them.
         """
         array = np.asarray(boards)
         if array.shape[-2:] != (self.rows, self.columns) or array.ndim > 3:
@@ -168,11 +200,25 @@ class Game:
 
 
 class Positions:
-    """An immutable batch of positions, each seen by its player to move.
+    """An immutable batch of positions, each seen by its player to move, the *mover*.
 
-    Make one with `Game.position` or `Game.positions`. Indexing gives a smaller batch. The ply is
-    kept beside the stones because a turn can be lost. `last_move` has the square of each one's
-    latest stone: -1 at the start or after a lost turn, and -2 if it was made from a bare board.
+    `Game.position` and `Game.positions` make one. Indexing gives a smaller batch.
+
+    Attributes:
+        game: The game that they belong to.
+        stones: The bitboards that the kernels read. `boards` and `planes` show them as arrays.
+        ply: How many turns each has had. It is kept beside the stones because a turn can be lost.
+        last_move: The square of each one's latest stone. It is -1 at the start or after a lost
+            turn, and -2 if the position was made from a bare board.
+
+    Example:
+        >>> from ibcore import mnk
+        >>> position = mnk.Game(3, 3, 3).position("A1 A2 B1 B2")
+        >>> position.boards[0].tolist()
+        [[1, 1, 0], [-1, -1, 0], [0, 0, 0]]
+        >>> twice = position[[0, 0]]
+        >>> twice.play(["C1", "C3"]).finished.tolist()  # only C1 completes the row
+        [True, False]
     """
 
     __slots__ = ("game", "last_move", "ply", "stones")
@@ -248,7 +294,11 @@ class Positions:
         return squares.reshape(len(self), self.game.rows, self.game.columns)
 
     def why_illegal(self, square: int) -> str:
-        """Say why the first position's mover may not take a square that is not `legal`."""
+        """Say why the mover of the first position may not take a square.
+
+        Args:
+            square: The number of a square that is not `legal`.
+        """
         game, board = self.game, self.boards[0]
         name = game.square_name(square)
         if game.gravity and board[:, square % game.columns].all():
@@ -279,7 +329,12 @@ class Positions:
             )
 
     def play(self, squares: ArrayLike) -> "Positions":
-        """Return the positions after one move each, or a row of moves each, to legal squares."""
+        """Return the positions that follow some moves. This batch is not changed.
+
+        Args:
+            squares: One legal move for each position, or a row of moves for each, as numbers or
+                names.
+        """
         given = np.atleast_1d(squares)
         if given.dtype.kind == "U":
             given = np.vectorize(self._square_named, [int])(given)
@@ -312,7 +367,21 @@ PositionsLike = Positions | Sequence[Positions] | ArrayLike
 
 
 def as_positions(positions: PositionsLike, game: Game | None = None) -> Positions:
-    """Coerce a batch, a list of positions or an array of boards to a batch of one game."""
+    """Make one batch of whatever ibcore accepts as positions.
+
+    Args:
+        positions: A batch, a list of positions, or an array of boards.
+        game: The game that they must belong to. An array of boards needs it.
+
+    Returns:
+        The positions as one batch, in the order given.
+
+    Example:
+        >>> from ibcore import mnk
+        >>> game = mnk.Game(3, 3, 3)
+        >>> mnk.as_positions([game.position("A1"), game.position("B2 C3")])
+        <2 positions of 3,3,3>
+    """
     if game is not None:
         require_game(game)
     if isinstance(positions, Sequence) and set(map(type, positions)) == {Positions}:
@@ -332,7 +401,20 @@ def as_positions(positions: PositionsLike, game: Game | None = None) -> Position
 
 
 def require_game(game: object) -> Game:
-    """Return `game` if it is one."""
+    """Check an argument that should be a game.
+
+    Args:
+        game: Anything.
+
+    Returns:
+        The same object, if it is a `Game`. Otherwise it raises `TypeError`.
+
+    Example:
+        >>> from ibcore import mnk
+        >>> mnk.require_game((3, 3, 3))
+        Traceback (most recent call last):
+        TypeError: game must be an mnk.Game(columns, rows, k), not (3, 3, 3)
+    """
     if not isinstance(game, Game):
         raise TypeError(f"game must be an mnk.Game(columns, rows, k), not {game!r}")
     return game

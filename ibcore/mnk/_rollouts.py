@@ -35,12 +35,29 @@ def rollout_values(
     threads: int | None = None,
     progress: Progress = False,
 ) -> NDArray[np.float32]:
-    """Return the mover's win, loss and draw shares of uniformly random play after each move.
+    """Estimate each move's chances by playing many uniformly random games after it.
 
-    The result is (positions, 3, rows, columns); an illegal square is (0, 1, 0). Each square gets
-    `rollouts` independent playouts. Without gravity, the squares of one position share their random
-    numbers, so the differences between them are less noisy than the shares. An array of boards
-    needs `game`.
+    Without gravity, the squares of one position share their random numbers, so the differences
+    between them are less noisy than the shares themselves.
+
+    Args:
+        positions: Unfinished positions, or an array of boards.
+        rollouts: How many independent games to play after each legal move.
+        seed: One seed gives one result.
+        game: The game, if `positions` is an array of boards.
+        threads: By default one for each core. The result does not depend on it.
+        progress: True for a bar, or a function of the work done and its total.
+
+    Returns:
+        A (positions, 3, rows, columns) array of the shares of those games that the mover wins,
+        loses and draws. An illegal square has (0, 1, 0).
+
+    Example:
+        >>> from ibcore import mnk
+        >>> game = mnk.Game(3, 3, 3)
+        >>> wins, losses, draws = mnk.rollout_values(game.position(), rollouts=10_000)[0]
+        >>> game.square_name(wins.argmax()), round(float(wins.max()), 1)
+        ('B2', 0.7)
     """
     batch = as_positions(positions, game)
     rollouts = checks.integer("rollouts", rollouts, 1, MAX_ROLLOUTS)

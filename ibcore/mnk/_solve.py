@@ -19,7 +19,19 @@ _ORDERING_ROLLOUTS = 64
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solved:
-    """What is proved about some positions: +1 is a win for the mover, 0 a draw and -1 a loss."""
+    """What `solve` has proved about some positions.
+
+    A value of +1 is a win for the mover, 0 a draw and -1 a loss.
+
+    Example:
+        >>> from ibcore import mnk
+        >>> game = mnk.Game(3, 3, 3)
+        >>> found = mnk.solve([game.position("B2 A1"), game.position("B2 B1")])
+        >>> found.words.tolist()  # a corner answers the centre, and an edge does not
+        ['draw', 'win']
+        >>> found
+        <1 won, 1 drawn, 0 lost, 0 not proved>
+    """
 
     low: NDArray[np.int8]
     """The mover can force at least this."""

@@ -14,6 +14,18 @@ class Agent(ABC):
 
     A choice must depend only on its position and its stream, not on the rest of the batch or on
     earlier calls. Several threads may call it at once, and an executor needs to pickle it.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> class FirstFree(agents.Agent):
+        ...     fingerprint = "the first legal square, version 1"
+        ...
+        ...     def choose(self, positions, streams, *, device="cpu"):
+        ...         return positions.legal.reshape(len(positions), -1).argmax(axis=1)
+        >>> pool = {"mine": FirstFree(), "solver": agents.SolverAgent()}
+        >>> result = arena.round_robin(mnk.Game(3, 3, 3), pool, games=2, openings=None)
+        >>> result.wins.tolist()
+        [[0, 0], [2, 0]]
     """
 
     game: Game | None = None

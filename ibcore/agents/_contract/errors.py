@@ -7,7 +7,29 @@ from typing import Any
 
 
 class AgentError(ValueError):
-    """An agent raised, or gave NaN or the wrong shape. Its own exception is the `__cause__`."""
+    """An agent raised an exception during a game, or gave NaN or the wrong shape.
+
+    `play` and the tournaments raise it. The agent's own exception is its `__cause__`.
+
+    Args:
+        agent: The agent at fault, or its name.
+        fault: What went wrong. It is kept as `fault`.
+        place: The agent's index in the list of players. It is kept as `place`.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> class Broken(agents.Agent):
+        ...     fingerprint = "broken"
+        ...
+        ...     def choose(self, positions, streams, *, device="cpu"):
+        ...         raise LookupError("not in my opening book")
+        >>> players = [agents.RandomAgent(), Broken()]
+        >>> try:
+        ...     agents.play(mnk.Game(3, 3, 3).position(), players, seats=[[0, 1]], streams=[0])
+        ... except agents.AgentError as error:
+        ...     print(error.place, error.fault)
+        1 LookupError: not in my opening book
+    """
 
     result: Any = None
     """In a tournament, the `Result` of the games that were finished."""
@@ -22,7 +44,12 @@ class AgentError(ValueError):
     @classmethod
     @contextmanager
     def blaming(cls, agent: object, place: int = 0) -> Iterator[None]:
-        """Blame an agent, at this place in a list, for what the block raises."""
+        """Turn whatever a `with` block raises into an `AgentError`.
+
+        Args:
+            agent: The agent to blame, or its name.
+            place: Its index in the list of players.
+        """
         try:
             yield
         except CancelledError:

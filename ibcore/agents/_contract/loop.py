@@ -34,7 +34,20 @@ class _Games(NamedTuple):
 
 
 class Records(NamedTuple):
-    """Played games. Seat 0 moves on even plies, so first from the empty board."""
+    """The games that `play` returns.
+
+    Seat 0 moves on even plies, so it moves first from the empty board.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(3, 3, 3)
+        >>> start = game.position("A1 A2 B1 B2")
+        >>> records = agents.play(start, [agents.SolverAgent()], seats=[[0, 0]], streams=[0])
+        >>> records.moves[0].tolist()  # at ply 4, square 2 completes the top row
+        [-1, -1, -1, -1, 2, -1, -1, -1, -1]
+        >>> records.winner.tolist()
+        [0]
+    """
 
     seats: NDArray[np.int32]
     """(games, 2): the agent in each seat."""
@@ -55,9 +68,29 @@ def play(
     turns: int | None = None,
     device: str = "cpu",
 ) -> Records:
-    """Play a game from each start, to its end or for some `turns`, between `agents[seats[i]]`.
+    """Play one game from each of some positions.
 
-    A game depends only on its start, its agents and its stream (an integer), not on the others.
+    A game depends only on its start, its agents and its stream, not on the other games. For a
+    tournament with statistics, use `arena.round_robin`.
+
+    Args:
+        starts: A batch of unfinished positions.
+        agents: The players.
+        seats: For each game, two indices into `agents`. The first moves on even plies.
+        streams: For each game, an integer that seeds its random choices.
+        turns: The most turns to play. By default each game goes on to its end.
+        device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+
+    Returns:
+        Each game's `moves` and `winner`.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> starts = mnk.Game(3, 3, 3).position("B2 B1")[[0, 0, 0]]  # won for seat 0
+        >>> players = [agents.SolverAgent(), agents.RandomAgent()]
+        >>> records = agents.play(starts, players, seats=[[0, 1]] * 3, streams=[1, 2, 3])
+        >>> records.winner.tolist()
+        [0, 0, 0]
     """
     game, count = starts.game, len(starts)
     seats, streams = np.asarray(seats), np.asarray(streams)

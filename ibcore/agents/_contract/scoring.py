@@ -17,7 +17,17 @@ _PRIOR_TEMPERATURE = 0.15  # turns differences in win minus loss into a policy f
 
 
 class Evaluation(NamedTuple):
-    """What a search asks of a network."""
+    """A policy and a value, which is what a search asks of a network.
+
+    `ScoringAgent.evaluate` returns it.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(9, 4, 4)
+        >>> policy, value = agents.pretrained(game).evaluate(game.position("A1 A4 B1 B4 C1 I4"))
+        >>> game.square_name(policy.argmax()), bool(value[0] > 0.5)
+        ('D1', True)
+    """
 
     policy: NDArray[np.float32]
     """(positions, rows, columns): probabilities, which are 0 on illegal squares."""
@@ -26,7 +36,12 @@ class Evaluation(NamedTuple):
 
     @classmethod
     def of_outcomes(cls, scores: NDArray[np.float32], positions: Positions) -> Self:
-        """Take a position's value to be that of its best move, given each one's win minus loss."""
+        """Make an evaluation in which a position is worth as much as its best move.
+
+        Args:
+            scores: Each move's chance to win minus that to lose, as (positions, rows, columns).
+            positions: The positions that were scored.
+        """
         legal = positions.legal
         best = np.max(scores, axis=(1, 2), where=legal, initial=-1)
         return cls(softmax(scores / _PRIOR_TEMPERATURE, legal), best)
@@ -40,11 +55,27 @@ def softmax(logits: NDArray[np.float32], legal: NDArray[np.bool_]) -> NDArray[np
 
 
 class ScoringAgent(StockAgent):
-    """An agent that gives every square a score, and draws its move from those.
+    """The base of agents that give every square a score, and draw their move from those.
 
-    With `temperature=None` it follows the paper's near-greedy policy; with a number T it draws from
-    softmax(score / T), and 0 is greedy. With `illegal_moves="exclude"` it never chooses an illegal
-    square. With "forfeit" those score -1, and choosing one loses the turn.
+    `NetworkAgent`, `ModuleAgent` and `FunctionAgent` are of this kind. A subclass of your own needs
+    `scores` and `fingerprint`.
+
+    Args:
+        game: The game that it plays.
+        temperature: With None it follows the near-greedy policy of Dodge et al. (2022). With a
+            number T it draws from softmax(score / T), and 0 is greedy.
+        illegal_moves: With "exclude" it never chooses an illegal square. With "forfeit" those score
+            -1, and choosing one loses the turn.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(9, 4, 4)
+        >>> greedy = agents.pretrained(game).with_policy(temperature=0)
+        >>> position = game.position("A1 A4 B1 B4 C1 I4")
+        >>> greedy.scores(position).shape
+        (1, 4, 9)
+        >>> game.square_name(greedy.choose(position, streams=[0])[0])
+        'D1'
     """
 
     game: Game
@@ -68,12 +99,24 @@ class ScoringAgent(StockAgent):
     def scores(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> NDArray[np.float32]:
-        """Return (positions, rows, columns) scores, which depend on the position alone."""
+        """Return (positions, rows, columns) scores, which depend on the position alone.
+
+        Args:
+            positions: A batch, a list of positions, or an array of boards.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+            threads: By default one for each core. The result does not depend on it.
+        """
 
     def evaluate(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> Evaluation:
-        """Return its policy and its value for unfinished positions, if it `has_value`."""
+        """Return its policy and its value. Only an agent that `has_value` can.
+
+        Args:
+            positions: Unfinished positions, or an array of boards.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+            threads: By default one for each core. The result does not depend on it.
+        """
         if not self.has_value:
             raise TypeError(f"{self!r} gives neither a value nor outcomes: use scores()")
         batch = as_positions(positions, self.game)
@@ -83,10 +126,12 @@ class ScoringAgent(StockAgent):
     def with_policy(
         self, *, temperature: float | EllipsisType | None = ..., illegal_moves: str | None = None
     ) -> Self:
-        """Return the same agent with the parts of its policy that are given.
+        """Return a copy that chooses differently among the same scores. What is not given stays.
 
-        `temperature=None` goes back to the default: the paper's policy, or greedy play for an agent
-        with one score a square.
+        Args:
+            temperature: A new temperature. None goes back to the default: the policy of Dodge et
+                al., or greedy play for an agent with one score a square.
+            illegal_moves: "exclude" or "forfeit".
         """
         other = object.__new__(type(self))
         replaced = ("game", "temperature", "illegal_moves", "fingerprint")

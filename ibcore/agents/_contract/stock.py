@@ -30,7 +30,13 @@ class StockAgent(Agent):
     def choose(
         self, positions: PositionsLike, streams: ArrayLike, *, device: str = "cpu"
     ) -> NDArray[np.int16]:
-        """Return a square for each position. `streams` holds a seed, any integer, for each."""
+        """Return the number of a square for each position.
+
+        Args:
+            positions: Unfinished positions, or an array of boards.
+            streams: A seed, which may be any integer, for each position.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+        """
         batch = as_positions(positions, self.game)
         streams = np.asarray(streams)
         if streams.shape != (len(batch),) or streams.dtype.kind not in "iu":

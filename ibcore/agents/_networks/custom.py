@@ -143,7 +143,13 @@ class CustomAgent(ScoringAgent):
     def outcomes(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> NDArray[np.float32]:
-        """Return (positions, 3, rows, columns): win, loss and draw for the player to move."""
+        """Return the mover's chances to win, lose and draw, as (positions, 3, rows, columns).
+
+        Args:
+            positions: A batch, a list of positions, or an array of boards.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+            threads: By default one for each core. The result does not depend on it.
+        """
         if not self.has_outcomes:
             raise TypeError("this agent gives one score a square, not outcomes: use scores()")
         return self._results(positions, device, threads)
@@ -151,7 +157,13 @@ class CustomAgent(ScoringAgent):
     def scores(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> NDArray[np.float32]:
-        """Return (positions, rows, columns): its scores, or win minus loss."""
+        """Return its scores, or else win minus loss, as (positions, rows, columns).
+
+        Args:
+            positions: A batch, a list of positions, or an array of boards.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+            threads: By default one for each core. The result does not depend on it.
+        """
         return self._as_scores(self._results(positions, device, threads))
 
     def evaluate(

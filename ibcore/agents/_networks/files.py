@@ -31,13 +31,28 @@ def load(
     temperature: float | None = None,
     illegal_moves: str | None = None,
 ) -> Any:
-    """Load an agent that ibcore saved, or a state dict (.pth or safetensors) with its `game`.
+    """Load an agent that ibcore saved, or a torch state dict. No code in the file runs.
 
-    A state dict is the paper's CNN, as in its published files, unless you give the `module` that it
-    belongs to. Its `planes`, `temperature` and `illegal_moves` default to those saved, or else to
-    the usual ones.
+    Args:
+        path: A .safetensors or .pth file.
+        game: The game that it plays. A bare state dict needs it.
+        module: The torch module that the weights belong to. Without it, a state dict is taken to be
+            the CNN of Dodge et al. (2022), as in their published files.
+        planes: The names of the module's input planes, as for `ModuleAgent`.
+        temperature: See `ScoringAgent`. Like `planes` and `illegal_moves`, it defaults to what was
+            saved, or else to the usual setting.
+        illegal_moves: "exclude" or "forfeit". Table 1 of Dodge et al. needs "forfeit", which is
+            the rule of their program.
 
-    Table 1 of the paper needs `illegal_moves="forfeit"`, the rule of its authors' program.
+    Returns:
+        A `NetworkAgent`, or with `module` a `ModuleAgent`.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> agent = agents.untrained(mnk.Game(3, 3, 3))
+        >>> agent.save("agent.safetensors")
+        >>> agents.load("agent.safetensors").fingerprint == agent.fingerprint
+        True
     """
     if game is not None:
         require_game(game)
@@ -79,7 +94,20 @@ def _say_if_unusual(path: FilePath, agent: NetworkAgent) -> None:
 
 
 def game_of(path: FilePath) -> Game | None:
-    """Return the game that an agent file says it is for; a bare state dict says none."""
+    """Say which game an agent's file is for.
+
+    Args:
+        path: A file that `load` can read.
+
+    Returns:
+        The game, or None for a bare state dict, which does not say.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> agents.untrained(mnk.Game(4, 3, 3)).save("agent.safetensors")
+        >>> agents.game_of("agent.safetensors")
+        Game(columns=4, rows=3, k=3, gravity=False)
+    """
     try:
         return _game_in(read(path)[1]) if _is_safetensors(path) else None
     except ValueError as error:
@@ -92,7 +120,21 @@ def _game_in(header: dict[str, Any]) -> Game | None:
 
 
 def pretrained(game: Game) -> NetworkAgent:
-    """Return the agent that comes with ibcore, for 9,4,4. Its `recipe` says how it was trained."""
+    """Load the trained agent that comes with ibcore.
+
+    Args:
+        game: It must be `Game(9, 4, 4)`. For any other game, use `train`.
+
+    Returns:
+        A residual network, whose `recipe` says how it was trained.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(9, 4, 4)
+        >>> squares = agents.pretrained(game).choose(game.position("A1 A4 B1 B4 C1"), streams=[0])
+        >>> game.square_name(squares[0])  # it blocks the top row
+        'D1'
+    """
     sizes = str(require_game(game)).replace(",", "-")
     file = resources.files("ibcore.agents") / f"pretrained-{sizes}.safetensors"
     if not file.is_file():

@@ -15,7 +15,28 @@ from ibcore.mnk import Game, Positions
 
 
 class FunctionAgent(CustomAgent):
-    """A batched NumPy function as an agent, like `ModuleAgent`. Threads may call it at once."""
+    """Your own NumPy function as an agent. Several threads may call it at once.
+
+    Args:
+        function: Takes a float32 array of (N, planes, rows, columns). It returns (N, rows, columns)
+            scores, or anything else that the module of a `ModuleAgent` may return.
+        game: The game that it plays.
+        planes: The names of its input planes, in order. `ModuleAgent` lists them.
+        temperature: See `ScoringAgent`. By default outcomes follow the policy of Dodge et al.,
+            and scores are played greedily.
+        illegal_moves: With "exclude" it never chooses an illegal square. With "forfeit" it may,
+            and then loses the turn.
+
+    Example:
+        >>> import numpy as np
+        >>> from ibcore import agents, mnk
+        >>> def right_of_my_stones(planes):
+        ...     return np.roll(planes[:, 0], 1, axis=2)
+        >>> game = mnk.Game(3, 3, 3)
+        >>> agent = agents.FunctionAgent(right_of_my_stones, game)
+        >>> game.square_name(agent.choose(game.position("A3 C1"), streams=[0])[0])
+        'B3'
+    """
 
     def __init__(
         self,

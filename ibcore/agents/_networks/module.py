@@ -33,11 +33,15 @@ class ModuleAgent(CustomAgent, WeightedAgent):
             "mover_second", "ones" or "zeros".
         temperature: See `ScoringAgent`. By default outcomes follow the policy of Dodge et al.,
             and scores are played greedily.
-        illegal_moves: "exclude" or "forfeit".
+        illegal_moves: With "exclude" it never chooses an illegal square. With "forfeit" it may,
+            and then loses the turn.
 
-    >>> import torch
-    >>> ModuleAgent(torch.nn.Conv2d(3, 1, 1), Game(3, 3, 3), planes=("mover", "opponent", "empty"))
-    <ModuleAgent for 3,3,3, compiled>
+    Example:
+        >>> import torch
+        >>> from ibcore import agents, mnk
+        >>> module = torch.nn.Conv2d(3, 1, kernel_size=1)
+        >>> agents.ModuleAgent(module, mnk.Game(3, 3, 3), planes=("mover", "opponent", "empty"))
+        <ModuleAgent for 3,3,3, compiled>
     """
 
     architecture = "module"

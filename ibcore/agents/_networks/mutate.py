@@ -25,12 +25,27 @@ def mutate(
     shuffle: float | None = None,
     seed: int = 0,
 ) -> Base:
-    """Return a copy of a network agent, or of a torch module, with one fault in one layer.
+    """Copy an agent, with one fault in one layer. Give one of `sd`, `drop` and `shuffle`.
 
-    - `sd` adds Gaussian noise to its weights, not its biases, as in the paper. With `relative` it
-      is in units of their spread. The seed fixes the direction, and `sd` only scales it.
-    - `drop` silences that share of its output channels, weights and biases.
-    - `shuffle` permutes that share of its weights among themselves.
+    Args:
+        agent: An agent with weights, or a torch module. It is not changed.
+        layer: The name of the layer to damage, as in the agent's `layers`.
+        sd: Add Gaussian noise of this standard deviation to the layer's weights, but not to its
+            biases, as Dodge et al. (2022) do.
+        relative: Whether `sd` is in units of the standard deviation of those weights.
+        drop: Silence this share of the layer's output channels, both weights and biases.
+        shuffle: Permute this share of the layer's weights among themselves.
+        seed: One seed gives one mutant. It fixes the direction of noise, which `sd` only scales.
+
+    Returns:
+        The mutant, of the same type as `agent`. An agent's `lineage` records the fault.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> base = agents.pretrained(mnk.Game(9, 4, 4))
+        >>> mutant = agents.mutate(base, layer="conv1", sd=0.5, relative=True)
+        >>> [name for name, old in base.weights.items() if (mutant.weights[name] != old).any()]
+        ['conv1.weight']
     """
     faults = {
         name: size
@@ -78,9 +93,25 @@ def mutant_grid(
     relative: bool = False,
     seed: int = 0,
 ) -> dict[str, Base]:
-    """Return a noise mutant for each layer and SD, by names such as "conv2 sd 0.1".
+    """Make a mutant with Gaussian noise for each layer and each standard deviation.
 
-    The default layers are all but the last, which for the paper's CNN gives its 6 x 4 mutants.
+    For the CNN of Dodge et al. (2022), the defaults give their 6 x 4 mutants.
+
+    Args:
+        agent: An agent with weights, or a torch module. It is not changed.
+        layers: The names of the layers to damage. The default is all but the last.
+        sds: The standard deviations of the noise.
+        relative: Whether those are in units of the standard deviation of a layer's weights.
+        seed: One seed gives one set of mutants.
+
+    Returns:
+        The mutants by name, ready to enter a tournament.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> base = agents.pretrained(mnk.Game(9, 4, 4))
+        >>> list(agents.mutant_grid(base, layers=["stem", "conv2"], sds=[0.1, 1]))
+        ['stem sd 0.1', 'stem sd 1', 'conv2 sd 0.1', 'conv2 sd 1']
     """
     sds = list(sds)
     return {
@@ -91,7 +122,19 @@ def mutant_grid(
 
 
 def hidden_layers(agent: Any) -> list[str]:
-    """Return the layers of an agent or module but its last, or its only one."""
+    """Name the layers that `mutant_grid` damages by default.
+
+    Args:
+        agent: An agent with weights, or a torch module.
+
+    Returns:
+        The names of all its layers but the last or, if it has only one, of that one.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> agents.hidden_layers(agents.untrained(mnk.Game(3, 3, 3)))
+        ['conv1', 'conv2', 'conv3', 'conv4', 'conv5', 'fc1']
+    """
     layers = layers_of(_weights_of(agent))
     return layers[:-1] or layers
 

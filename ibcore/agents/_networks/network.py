@@ -19,7 +19,27 @@ Backend = Callable[[Positions, int | None], NDArray[np.float32]]
 
 
 class NetworkAgent(WeightedAgent):
-    """The paper's CNN or our residual network, of any widths, by the names of its `weights`."""
+    """A network that ibcore runs by itself: the CNN of Dodge et al. (2022), or a residual one.
+
+    `train`, `untrained`, `pretrained` and `load` return one. On the CPU it does not need torch.
+
+    Args:
+        game: The game that it plays.
+        weights: Arrays by name, as in a torch state dict. Their names tell which architecture it
+            is, and their shapes give its widths.
+        temperature: With None it follows the near-greedy policy of Dodge et al. With a number T it
+            draws from softmax(score / T), and 0 is greedy.
+        illegal_moves: With "exclude" it never chooses an illegal square. With "forfeit" it may,
+            and then loses the turn.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(9, 4, 4)
+        >>> agent = agents.NetworkAgent(game, agents.pretrained(game).weights, temperature=0)
+        >>> wins, losses, draws = agent.outcomes(game.position("A1 A4 B1 B4 C1 I4"))[0]
+        >>> game.square_name(wins.argmax())
+        'D1'
+    """
 
     has_value = True
 
@@ -53,7 +73,13 @@ class NetworkAgent(WeightedAgent):
     def outcomes(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> NDArray[np.float32]:
-        """Return (positions, 3, rows, columns): win, loss and draw for the player to move."""
+        """Return the mover's chances to win, lose and draw, as (positions, 3, rows, columns).
+
+        Args:
+            positions: A batch, a list of positions, or an array of boards.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+            threads: By default one for each core. The result does not depend on it.
+        """
         batch = as_positions(positions, self.game)
         result = self._backend(checks.device(device))(batch, threads)
         return result.reshape(len(batch), 3, self.game.rows, self.game.columns)
@@ -61,7 +87,13 @@ class NetworkAgent(WeightedAgent):
     def scores(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> NDArray[np.float32]:
-        """Return (positions, rows, columns): win minus loss, on occupied squares too."""
+        """Return win minus loss as (positions, rows, columns), on occupied squares too.
+
+        Args:
+            positions: A batch, a list of positions, or an array of boards.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+            threads: By default one for each core. The result does not depend on it.
+        """
         outcomes = self.outcomes(positions, device=device, threads=threads)
         return outcomes[:, 0] - outcomes[:, 1]
 
@@ -89,9 +121,23 @@ class NetworkAgent(WeightedAgent):
 def untrained(
     game: Game, *, architecture: str = "paper", widths: Sequence[int] | None = None, seed: int = 0
 ) -> NetworkAgent:
-    """Return a network for any board with random weights, by He's initialisation.
+    """Make a network for any board, with random weights as in He et al. (2015).
 
-    `widths` are the channels of the paper's five convolutions, or of eight residual layers.
+    Args:
+        game: The game that it plays.
+        architecture: "paper" for the CNN of Dodge et al. (2022), or "residual" for ibcore's own.
+        widths: The channels of the CNN's five convolutions, or of the eight residual layers. By
+            default they are the architecture's usual ones.
+        seed: One seed gives one set of weights.
+
+    Returns:
+        An agent that has learned nothing.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> agent = agents.untrained(mnk.Game(3, 3, 3), widths=[8, 8, 4, 4, 4])
+        >>> agent.weights["conv1.weight"].shape
+        (8, 2, 3, 3)
     """
     usual = architectures.WIDTHS[checks.one_of("architecture", architecture, architectures.WIDTHS)]
     sizes = [

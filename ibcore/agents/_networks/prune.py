@@ -1,4 +1,7 @@
-"""Drops the channels that provably cannot matter. Weight decay killed most of the paper's."""
+"""Drops the channels that provably cannot matter.
+
+Weight decay killed most of those in the agents of Dodge et al.
+"""
 
 import numpy as np
 

@@ -17,7 +17,20 @@ Record = Mapping[str, Any]
 
 
 class WeightedAgent(ScoringAgent):
-    """A scoring agent with `weights`, named as in a torch state dict."""
+    """The base of scoring agents with `weights`, which can be saved and mutated.
+
+    `NetworkAgent` and `ModuleAgent` are of this kind. The weights are named as in a torch state
+    dict. A subclass passes the arguments of `ScoringAgent`.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> base = agents.pretrained(mnk.Game(9, 4, 4))
+        >>> base.layers[:3]
+        ['stem', 'conv1', 'conv2']
+        >>> (fault,) = agents.mutate(base, layer="stem", drop=0.25).lineage
+        >>> fault["layer"], fault["drop"], fault["parent"] == base.fingerprint
+        ('stem', 0.25, True)
+    """
 
     architecture: str
     """The kind of network: "paper", "residual", or "module" for a user's own."""
@@ -49,7 +62,11 @@ class WeightedAgent(ScoringAgent):
         return copy.deepcopy(list(self._lineage))
 
     def save(self, path: FilePath) -> None:
-        """Write it as safetensors, with its game, policy, recipe and lineage, for `agents.load`."""
+        """Write it as safetensors, with its game, policy, recipe and lineage, for `agents.load`.
+
+        Args:
+            path: The file to write.
+        """
         self._write(path, {})
 
     def _header(self) -> dict[str, Any]:

@@ -23,7 +23,15 @@ _OVERHEAD = 16  # what a move costs before any playout, in playouts
 
 @dataclass(frozen=True)
 class RandomAgent(StockAgent):
-    """Chooses uniformly among the legal squares."""
+    """Chooses uniformly among the legal squares.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> positions = mnk.Game(3, 3, 3).position("A1 B1 C1 A2")[[0] * 100]
+        >>> squares = agents.RandomAgent().choose(positions, streams=range(100))
+        >>> sorted(set(squares.tolist()))
+        [4, 5, 6, 7, 8]
+    """
 
     _kind = Kind.RANDOM
 
@@ -34,7 +42,18 @@ class RandomAgent(StockAgent):
 
 @dataclass(frozen=True)
 class RolloutAgent(StockAgent):
-    """Chooses the square with the most wins minus losses in `rollouts` random games after each."""
+    """Plays random games after each legal move, and takes that with the most wins minus losses.
+
+    Args:
+        rollouts: How many games to play after each move. More make it stronger and slower.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(3, 3, 3)
+        >>> squares = agents.RolloutAgent(1000).choose(game.position(), streams=[0])
+        >>> game.square_name(squares[0])
+        'B2'
+    """
 
     rollouts: int = 100
     _kind = Kind.ASKED
@@ -63,7 +82,20 @@ class RolloutAgent(StockAgent):
 
 @dataclass(frozen=True)
 class MCTSAgent(StockAgent):
-    """Monte Carlo tree search with `playouts` simulations a move: UCT that proves what it can."""
+    """Monte Carlo tree search, which needs no network.
+
+    It is UCT (Kocsis and Szepesvári, 2006) with random playouts, and proves what it can on the way.
+
+    Args:
+        playouts: How many simulations to run for each move. More make it stronger and slower.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(3, 3, 3)
+        >>> squares = agents.MCTSAgent().choose(game.position("A1 B2 B1"), streams=[0])
+        >>> game.square_name(squares[0])  # it blocks the top row
+        'C1'
+    """
 
     playouts: int = 1000
     _kind = Kind.ASKED

@@ -24,7 +24,16 @@ _TREES_A_THREAD = 64  # fewer would leave the network's batches part empty
 
 
 class Searched(NamedTuple):
-    """What a search found. Each array is (positions, rows, columns)."""
+    """What `SearchAgent.search` found. Each array is (positions, rows, columns).
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(3, 3, 3)
+        >>> searcher = agents.SearchAgent(agents.untrained(game), simulations=200)
+        >>> found = searcher.search(game.position("A1 A2 B1 B2"))
+        >>> float(found.values[0, 0, 2])  # C1 wins at once, whatever the network thinks
+        1.0
+    """
 
     visits: NDArray[np.int32]
     """The simulations that began with each square. The first one begins with none."""
@@ -35,20 +44,23 @@ class Searched(NamedTuple):
 
 
 class SearchAgent(StockAgent):
-    """AlphaZero's tree search, PUCT, over a network with a policy and a value, or with outcomes.
+    """Plays by a tree search that a network guides: AlphaZero's PUCT (Silver et al., 2018).
 
     Args:
-        network: A scoring agent that `has_value`.
-        simulations: For each move.
+        network: A scoring agent that `has_value`, so one with a policy and a value, or with
+            outcomes.
+        simulations: How many to run for each move.
         exploration: How far the network's policy outweighs the values found; c_puct.
         temperature: With 0 it takes the most visited square. Otherwise it draws one in proportion
             to visits ** (1 / temperature).
 
-    >>> from ibcore import agents
-    >>> game = Game(9, 4, 4)
-    >>> visits = SearchAgent(agents.pretrained(game)).visits(game.position("A1 A4 B1 B4 C1"))
-    >>> game.square_name(visits.argmax()), int(visits.sum())
-    ('D1', 399)
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> game = mnk.Game(9, 4, 4)
+        >>> searcher = agents.SearchAgent(agents.pretrained(game))
+        >>> visits = searcher.visits(game.position("A1 A4 B1 B4 C1"))
+        >>> game.square_name(visits.argmax()), int(visits.sum())
+        ('D1', 399)
     """
 
     game: Game
@@ -95,13 +107,25 @@ class SearchAgent(StockAgent):
     def visits(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> NDArray[np.int32]:
-        """Return (positions, rows, columns): how many simulations began with each square."""
+        """Return how many simulations began with each square, as (positions, rows, columns).
+
+        Args:
+            positions: Unfinished positions, or an array of boards.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+            threads: By default one for each core. The result does not depend on it.
+        """
         return self.search(positions, device=device, threads=threads).visits
 
     def search(
         self, positions: PositionsLike, *, device: str = "cpu", threads: int | None = None
     ) -> Searched:
-        """Search unfinished positions. Nothing in it is random, or depends on the batch."""
+        """Return each square's visits, value and prior. Nothing is random, or depends on the batch.
+
+        Args:
+            positions: Unfinished positions, or an array of boards.
+            device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+            threads: By default one for each core. The result does not depend on it.
+        """
         batch = as_positions(positions, self.game)
         batch.require_unfinished()
         shape = len(batch), self.game.rows, self.game.columns

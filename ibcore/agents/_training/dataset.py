@@ -23,13 +23,30 @@ _POSITIONS_A_GAME = 4
 
 
 class Dataset(NamedTuple):
-    """Positions, and their (positions, 3, rows, columns) values from `mnk.rollout_values`."""
+    """Positions with targets for a network to learn, as `dataset` returns them.
+
+    Attributes:
+        positions: The positions.
+        targets: Their (positions, 3, rows, columns) values from `mnk.rollout_values`.
+
+    Example:
+        >>> import numpy as np
+        >>> from ibcore import agents, mnk
+        >>> agents.dataset(mnk.Game(4, 3, 3), 10).save("examples.npz")
+        >>> with np.load("examples.npz") as saved:
+        ...     print(saved["planes"].shape, saved["game"].tolist())
+        (10, 2, 3, 4) [4, 3, 3]
+    """
 
     positions: Positions
     targets: NDArray[np.float32]
 
     def save(self, path: FilePath) -> None:
-        """Write a .npz: `planes`, `targets`, `game` (columns, rows, k), `gravity`, `version`."""
+        """Write a .npz with `planes`, `targets`, `game` (columns, rows, k), `gravity`, `version`.
+
+        Args:
+            path: The file to write.
+        """
         game, planes = self.positions.game, self.positions.planes
         with atomic_write(path) as file:
             np.savez(
@@ -51,7 +68,27 @@ def dataset(
     threads: int | None = None,
     progress: Progress = False,
 ) -> Dataset:
-    """Return positions from games between random and rollout players of mixed strength."""
+    """Make examples on which to train a network of your own.
+
+    The positions come from games between random and rollout players of mixed strength.
+
+    Args:
+        game: The game to play.
+        size: How many positions to make.
+        rollouts: How many random games value each move. More make the targets less noisy.
+        seed: One seed gives one result.
+        threads: By default one for each core. The result does not depend on it.
+        progress: True for a bar, or a function of the positions done and their total.
+
+    Returns:
+        The `positions`, and as `targets` each move's shares of wins, losses and draws.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> positions, targets = agents.dataset(mnk.Game(4, 3, 3), 100)
+        >>> positions.planes.shape, targets.shape
+        ((100, 2, 3, 4), (100, 3, 3, 4))
+    """
     size = checks.integer("size", size, 1, MAX_SQUARES // require_game(game).squares)
 
     def block(start: int) -> Dataset:

@@ -33,12 +33,30 @@ def train(
 ) -> NetworkAgent:
     """Train a network to predict each square's win, loss and draw under random play.
 
-    The "default" recipe is the one that learns fastest. Under gravity it predicts its own play
-    instead. The "paper" recipe is that of Dodge et al., in batches.
+    It needs torch.
 
-    The agent's `recipe` holds the learning curve. With `checkpoint`, the run is saved
-    there twenty times, and the same call goes on from that file to the agent that an unbroken run
-    would give.
+    Args:
+        game: The game to learn.
+        recipe: "default" learns fastest. Under gravity it predicts its own play instead of random
+            play. "paper" is the recipe of Dodge et al. (2022), in batches.
+        steps: How many steps of gradient descent to take. By default the recipe says: some
+            thousands.
+        seed: One seed gives one result.
+        checkpoint: A file in which the run is saved up to twenty times. The same call goes on from
+            that file to the agent that an unbroken run would give.
+        device: Where a network runs: "cpu", "cuda", "cuda:N" or "auto".
+        threads: By default one for each core. The result does not depend on it.
+        progress: True for a bar, or a function of the steps done and their total.
+
+    Returns:
+        The trained agent. Its `recipe` holds the settings and the learning `curve`.
+
+    Example:
+        >>> from ibcore import agents, mnk
+        >>> agent = agents.train(mnk.Game(3, 3, 3), steps=2)  # far too few to play well
+        >>> last = agent.recipe["curve"][-1]
+        >>> last["step"], list(last)
+        (2, ['step', 'loss', 'win_rate'])
     """
     checks.extra("torch", "Training")
     from ibcore.agents._training.recipes import recipe_for
