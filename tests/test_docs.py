@@ -1,7 +1,14 @@
-"""Runs the manual: each page's Python in order, then its `ibcore` commands."""
+"""Runs the manual: each page's Python in order, then its `ibcore` commands.
+
+On the worked pages, docs/first-*.md, each block of Python must print exactly the text block that
+follows it, and the code must draw every picture. To redraw those pictures in docs/, run
+
+    IBCORE_REDRAW=1 .venv/bin/pytest tests/test_docs.py -k worked
+"""
 
 import doctest
 import importlib
+import os
 import re
 import runpy
 import shlex
@@ -12,12 +19,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 
 from ibcore import agents, mnk
 from tests.web.simulated import Participant, Server
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WORKED_PAGES = sorted(ROOT.glob("docs/first-*.md"))
 MY_NETS = "import torch\ndef build(): return torch.nn.Conv2d(2, 1, 3, padding=1)"
 SHORTER = {"train": ["--steps=50"], "rank": ["--max-games=600"]}
 
@@ -27,11 +36,29 @@ def snippets(page, language):
 
 
 def commands(page):
-    return re.findall("^ibcore (.*)", snippets(page, "sh"), re.M)
+    in_a_shell = re.findall("^ibcore (.*)", snippets(page, "sh"), re.M)
+    in_a_workflow = re.findall("run: ibcore (.*)", snippets(page, "yaml"))
+    return in_a_shell + in_a_workflow
+
+
+def examples(page):
+    """Return each block of Python with the text block just after it, or "" if there is none."""
+    return re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", page.read_text(), re.S)
+
+
+def stripped_lines(text):
+    return [line.rstrip() for line in text.splitlines()]
+
+
+def copy_small(picture, target):
+    """Copy a picture with a palette, which takes about a third of the space."""
+    with Image.open(picture) as image:
+        image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(target, optimize=True)
 
 
 def pages_with(content):
-    chosen = [page for page in PAGES if content(page)]
+    """Run a test on the reference pages with this content. Worked pages have their own test."""
+    chosen = [page for page in PAGES if content(page) and page not in WORKED_PAGES]
     return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
 
 
@@ -95,6 +122,29 @@ def readers_files(tmp_path, monkeypatch):
 @pages_with(commands)
 @pytest.mark.usefixtures("readers_files")
 def test_the_commands_of_a_page_run(page, run, request):
+    run_commands(page, run, request)
+
+
+@pytest.mark.parametrize("page", WORKED_PAGES, ids=lambda page: page.name)
+def test_a_worked_page_shows_what_its_code_makes(page, run, request, capsys):
+    """It starts in an empty folder, so its commands have only the files that the page makes."""
+    assert len([shown for _, shown in examples(page) if shown]) == page.read_text().count("```text")
+    names = {}
+    for code, shown in examples(page):
+        exec(code, names)
+        assert stripped_lines(capsys.readouterr().out) == stripped_lines(shown), code
+
+    pictures = re.findall(r"!\[.*?\]\((.*?)\)", page.read_text())
+    assert pictures
+    assert sorted(pictures) == sorted(file.name for file in Path().glob("*.png"))
+    if os.environ.get("IBCORE_REDRAW"):
+        for picture in pictures:
+            copy_small(picture, page.parent / picture)
+
+    run_commands(page, run, request)
+
+
+def run_commands(page, run, request):
     for command in commands(page):
         words = []
         for word in shlex.split(command, comments=True):
