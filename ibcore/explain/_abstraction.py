@@ -15,7 +15,19 @@ from ibcore.explain._rewards import Rewards
 
 
 class Abstraction:
-    """States in groups, numbered by rising value. A reader is told only each group's value."""
+    """States in groups, which are numbered by rising value.
+
+    Its reader is told only each group's value. Each rung of the ladder that `abstractions` returns
+    is one of these.
+
+    Example:
+        >>> from ibcore import explain
+        >>> two = explain.abstractions([9, 0, 10, 1]).best(max_groups=2)
+        >>> two.labels.tolist(), two.values.tolist()
+        ([1, 0, 1, 0], [0.5, 9.5])
+        >>> two.believed
+        array([9.5, 0.5, 9.5, 0.5])
+    """
 
     values: NDArray[np.float64]
     """Each group's weighted mean reward."""
@@ -87,6 +99,9 @@ class Abstraction:
         it covers and of its own states that are in the group. Typical members lie nearest to the
         group's mean reward and numeric features. They are named by the table's index or a text
         column that is unique, or else by their features.
+
+        Args:
+            typical: How many typical members to name for each group, from 0 to 100.
         """
         return describe(
             labels=self.labels,
@@ -122,7 +137,11 @@ class Abstraction:
         return self.intervals.predict(states if function is None else function(states)[0])
 
     def save(self, path: FilePath) -> None:
-        """Write its `intervals` as JSON, which `explain.load` reads."""
+        """Write its `intervals` as JSON, which `explain.load` reads.
+
+        Args:
+            path: The file to write.
+        """
         self.intervals.save(path)
 
     def _with_holes(self, array: NDArray, filler: float) -> NDArray:

@@ -74,7 +74,13 @@ class Atoms:
 
 
 class Score(NamedTuple):
-    """The figures of a grouping that a user brings."""
+    """The figures of your own grouping, as `Ladder.score` and `RuleLadder.score` return them.
+
+    Example:
+        >>> from ibcore import explain
+        >>> explain.abstractions([0, 1, 9, 10]).score(["even", "odd", "odd", "even"])
+        Score(n_groups=2, complexity=1.0, distortion=20.5)
+    """
 
     n_groups: int
     complexity: float

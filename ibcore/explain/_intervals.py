@@ -15,7 +15,18 @@ from ibcore.explain import _saving
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Intervals:
-    """What an `Abstraction` saves, and places new states by."""
+    """An abstraction's groups as ranges of reward, which is enough to place new states.
+
+    `Abstraction.intervals` gives it, and so does `explain.load` from a saved abstraction.
+
+    Example:
+        >>> from ibcore import explain
+        >>> intervals = explain.abstractions([0, 1, 9, 10]).best(max_groups=2).intervals
+        >>> intervals.borders
+        array([5.])
+        >>> intervals.assign([4.9, 5, 100]).tolist()
+        [0, 1, 1]
+    """
 
     borders: NDArray[np.float64]
     """The least reward of each interval but the first."""
@@ -31,7 +42,11 @@ class Intervals:
     """The column of a table that holds the rewards."""
 
     def assign(self, rewards: Any) -> NDArray[np.intp]:
-        """Return the group of each reward, in an array or in a table's `column`."""
+        """Return the group of each reward.
+
+        Args:
+            rewards: An array, or a DataFrame that has them in its `column`.
+        """
         if isinstance(rewards, pd.DataFrame):
             rewards = rewards.iloc[:, io.find_column(rewards, self.column)]
         return self.groups[
@@ -39,11 +54,19 @@ class Intervals:
         ]
 
     def predict(self, rewards: Any) -> NDArray[np.float64]:
-        """Return the value of each reward's group."""
+        """Return the value of each reward's group.
+
+        Args:
+            rewards: An array, or a DataFrame that has them in its `column`.
+        """
         return self.values[self.assign(rewards)]
 
     def save(self, path: FilePath) -> None:
-        """Write it as JSON, which `explain.load` reads."""
+        """Write it as JSON, which `explain.load` reads.
+
+        Args:
+            path: The file to write.
+        """
         _saving.write(path, "intervals", vars(self))
 
     @classmethod

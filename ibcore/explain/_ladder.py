@@ -36,17 +36,36 @@ def abstractions(
     threads: int | None = None,
     progress: Progress = False,
 ) -> "Ladder":
-    """Return a grouping of the states for every number of groups up to `max_groups`.
+    """Group states of similar reward, for every number of groups up to `max_groups`.
 
-    `rewards` is an array of any shape; a DataFrame, whose `column` holds them and whose other
-    columns are features; or a function of each of `states` (of all at once, if `batched`).
-    `weights`, an array or a column's name, says how often each state occurs. States that are
-    masked, or are NaN at weight 0, are left out.
+    Such a grouping is an abstraction (Sanneman, Tucker and Shah 2024). Its reader is told one value
+    for each group, so more groups are more to take in, and are nearer to the true rewards.
 
-    The objective "distortion" gives the least squared error for each number of groups. The
-    objective "information" is the deterministic IB on rewards blurred by exp(-difference^2 / w),
-    where w is `smoothing` (half their variance by default); with `repeats`, a value that several
-    states have counts several times in the blur.
+    Args:
+        rewards: An array of any shape; a DataFrame, whose `column` holds the rewards and whose
+            other columns are features; or a function of each of `states`. States that are masked,
+            or are NaN at weight 0, are left out.
+        weights: How often each state occurs: an array, or a column's name.
+        objective: "distortion" gives the least squared error for each number of groups.
+            "information" is the deterministic IB (Strouse and Schwab 2017) on rewards that are
+            blurred by exp(-difference^2 / w).
+        max_groups: The number of groups of the finest abstraction, up to 1,024.
+        column: The DataFrame's column of rewards.
+        states: What to call a reward function on.
+        batched: Whether that function takes all the states at once.
+        smoothing: The blur's w. By default it is half the variance of the rewards.
+        repeats: Whether a value that several states have counts several times in the blur.
+        threads: By default one for each core.
+        progress: True for a bar, or a function of the work done and its total.
+
+    Returns:
+        A ladder whose rung i has i + 1 groups. It ends early if every distinct reward has a group.
+
+    Example:
+        >>> from ibcore import explain
+        >>> ladder = explain.abstractions([0, 1, 9, 10])
+        >>> ladder.best(max_groups=2)
+        <2 groups of 4 states: 1.000 bits, distortion 0.25>
     """
     checks.one_of("objective", objective, ("distortion", "information"))
     max_groups = checks.integer("max_groups", max_groups, 1, MAX_GROUPS)
@@ -66,7 +85,20 @@ def abstractions(
 
 
 class Ladder(Sequence[Abstraction]):
-    """Abstractions from the simplest up. Rung i of `abstractions` has i + 1 groups."""
+    """A sequence of abstractions from the simplest up, each of which is called a rung.
+
+    `abstractions` returns one in which rung i has i + 1 groups. Index it, or let `best` choose.
+
+    Example:
+        >>> from ibcore import explain
+        >>> ladder = explain.abstractions([0, 1, 9, 10])
+        >>> ladder.to_frame().round(2)
+           n_groups  complexity  distortion
+        0         1         0.0       20.50
+        1         2         1.0        0.25
+        2         3         1.5        0.12
+        3         4         2.0        0.00
+    """
 
     def __init__(
         self,
@@ -98,8 +130,12 @@ class Ladder(Sequence[Abstraction]):
     ) -> Abstraction:
         """Return the least distorted abstraction within a budget of groups, bits or both.
 
-        With `max_distortion` alone, return the simplest that meets it. A budget in bits also draws
-        on the groupings of `frontier`; between those, no optimum is claimed.
+        Args:
+            max_groups: The most groups.
+            max_complexity: The most bits. This budget also draws on the groupings of `frontier`;
+                between those, no optimum is claimed.
+            max_distortion: The largest mean squared error. Alone, it asks for the simplest
+                abstraction that meets it.
         """
         if max_groups is None and max_complexity is None and max_distortion is None:
             raise TypeError("give a budget: max_groups, max_complexity or max_distortion")
@@ -140,11 +176,19 @@ class Ladder(Sequence[Abstraction]):
         return self._with(kept, self._target)
 
     def scored_against(self, rewards: Any) -> "Ladder":
-        """Return the same groupings, with the values and distortions of other rewards."""
+        """Return the same groupings, with the values and distortions of other rewards.
+
+        Args:
+            rewards: Another reward for each of the same states, in the same shape.
+        """
         return self._with(self._rungs, self._source.target(rewards))
 
     def score(self, labels: Any) -> Score:
-        """Return the bits and distortion of your own grouping, given a label for each state."""
+        """Return the bits and distortion of your own grouping.
+
+        Args:
+            labels: A label for each state. States with the same label are one group.
+        """
         return score(self._source, labels, self._target)
 
     def to_frame(self) -> pd.DataFrame:

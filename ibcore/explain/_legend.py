@@ -15,7 +15,16 @@ _KEYS = [
 
 
 class Legend(NamedTuple):
-    """An entry for each group. Groups of one value have the same entries."""
+    """A shade, a text and a letter for each group, as `legend` returns them.
+
+    Groups of one value have the same entries.
+
+    Example:
+        >>> from ibcore import explain
+        >>> entries = explain.legend([0, 0.5, 1], 0, 1)
+        >>> dict(zip(entries.keys, entries.texts))
+        {'c': '0', 'b': '+0.5', 'a': '+1'}
+    """
 
     shades: list[float]
     """Places on a colour scale, from 0 to 1."""
@@ -26,9 +35,23 @@ class Legend(NamedTuple):
 
 
 def legend(values: ArrayLike, low: float, high: float) -> Legend:
-    """Return a legend for groups with these values, on a colour scale from `low` to `high`.
+    """Choose shades, texts and letters by which groups can be told apart.
 
     A shade is the value's place on the scale, moved as little as keeps it apart from the others.
+
+    Args:
+        values: Each group's value.
+        low: The value at the bottom of the colour scale.
+        high: The value at its top.
+
+    Returns:
+        A shade, a text and a letter for each group, in the order of `values`.
+
+    Example:
+        >>> from ibcore import explain
+        >>> entries = explain.legend([0, 0.5, 0.5001], 0, 1)  # the last two are almost equal
+        >>> entries.texts, [round(shade, 2) for shade in entries.shades]
+        (['0', '+0.5', '+0.5001'], [0.0, 0.43, 0.57])
     """
     given = np.asarray(values, np.float64)
     rounding = _SAME * max(np.abs(given).max(), abs(low), abs(high))

@@ -20,9 +20,22 @@ _ROWS, _HUES = "ABCDEFGHIJ", 40
 def manhattan_grid(
     rows: int = 5, columns: int = 5, *, peak: tuple[int, int] | None = None
 ) -> NDArray[np.float64]:
-    """Return rewards that fall evenly with each step, from 1 at the peak to -1 farthest from it.
+    """Make rewards that fall evenly with each step, from 1 at the peak to -1 farthest from it.
 
-    The peak is a quarter of the way down and three quarters across, unless given as (row, column).
+    Args:
+        rows: The grid's height.
+        columns: Its width.
+        peak: The (row, column) of the highest reward. By default it is a quarter of the way down
+            and three quarters across.
+
+    Returns:
+        The rewards, as (rows, columns).
+
+    Example:
+        >>> from ibcore.explain import domains
+        >>> domains.manhattan_grid(2, 4, peak=(0, 0))
+        array([[ 1. ,  0.5,  0. , -0.5],
+               [ 0.5,  0. , -0.5, -1. ]])
     """
     row, column = coordinates(rows, columns)
     top, across = peak or (rows // 4, 3 * columns // 4)
@@ -33,16 +46,45 @@ def manhattan_grid(
 
 
 def random_grid(rows: int = 5, columns: int = 5, *, seed: int = 0) -> NDArray[np.float64]:
-    """Return rewards uniform in [-1, 1]: the second such grid that NumPy's legacy generator draws.
+    """Make rewards that are uniform from -1 to 1.
 
-    With the defaults this appears to be the paper's grid.
+    They are the second such grid that NumPy's legacy generator draws. With the defaults this
+    appears to be the grid of Sanneman et al.
+
+    Args:
+        rows: The grid's height.
+        columns: Its width.
+        seed: One seed gives one grid.
+
+    Returns:
+        The rewards, as (rows, columns).
+
+    Example:
+        >>> from ibcore.explain import domains
+        >>> domains.random_grid()[0].round(2)
+        array([ 0.28, -0.71,  0.89,  0.04, -0.17])
     """
     generator = np.random.RandomState(checks.integer("seed", seed, 0, 2**32 - 1))
     return 2 * generator.random_sample((2, *_shape(rows, columns)))[1] - 1
 
 
 def coordinates(rows: int = 5, columns: int = 5) -> NDArray[np.float64]:
-    """Return each square's row (the paper's y) and its column (x), as (2, rows, columns)."""
+    """Give each square's row and column, which Sanneman et al. call y and x.
+
+    Args:
+        rows: The grid's height.
+        columns: Its width.
+
+    Returns:
+        An array of the shape (2, rows, columns), with the rows first.
+
+    Example:
+        >>> from ibcore.explain import domains
+        >>> y, x = domains.coordinates(2, 3)
+        >>> x
+        array([[0., 1., 2.],
+               [0., 1., 2.]])
+    """
     return np.indices(_shape(rows, columns), np.float64)
 
 
@@ -54,7 +96,16 @@ def _shape(rows: int, columns: int) -> tuple[int, int]:
 
 @dataclass(frozen=True, eq=False)
 class Palette:
-    """Chips on the World Color Survey's chart: 10 rows of lightness, by greys and 40 hues."""
+    """Colour chips on the World Color Survey's chart, as `palette` returns them.
+
+    The chart has 10 rows of lightness, and a column for the greys and for each of 40 hues.
+
+    Example:
+        >>> from ibcore.explain import domains
+        >>> palette = domains.palette()
+        >>> int(palette.shown.sum()), palette.chart(palette.blue).shape
+        (122, (10, 15))
+    """
 
     chips: pd.DataFrame
     """Each chip's `row` and `hue` on the chart (hue 0 is grey), and its sRGB from 0 to 1."""
@@ -63,27 +114,31 @@ class Palette:
 
     @property
     def red(self) -> NDArray[np.float64]:
-        """The paper's irrelevant reward."""
+        """How red each chip is: the irrelevant reward of Sanneman et al."""
         return self.chips["red"].to_numpy()
 
     @property
     def blue(self) -> NDArray[np.float64]:
-        """The paper's continuous reward."""
+        """How blue each chip is: the continuous reward of Sanneman et al."""
         return self.chips["blue"].to_numpy()
 
     @property
     def binned_blue(self) -> NDArray[np.float64]:
-        """The paper's discontinuous reward: BIN_REWARDS, by eighths of blue."""
+        """The discontinuous reward of Sanneman et al.: BIN_REWARDS, by eighths of blue."""
         return np.take(BIN_REWARDS, (8 * self.blue).astype(int), mode="clip")
 
     @property
     def shown(self) -> NDArray[np.bool_]:
-        """Which chips the paper shows: the greys and every third hue, 122 in all."""
+        """Which chips Sanneman et al. show: the greys and every third hue, 122 in all."""
         hue = self.chips["hue"].to_numpy()
         return (hue == 0) | (hue % 3 == 1)
 
     def chart(self, values: ArrayLike) -> NDArray[np.float64]:
-        """Lay out a value, or a row of them, for each chip as the shown chart, padded with NaN."""
+        """Lay out values as the chart of the `shown` chips, with NaN where it has no chip.
+
+        Args:
+            values: A value for each chip, or a row of them, such as its red, green and blue.
+        """
         array = np.asarray(values, np.float64)
         if array.shape[:1] != (len(self.chips),):
             raise ValueError(f"values must have one entry for each of the {len(self.chips)} chips")
@@ -94,9 +149,22 @@ class Palette:
 
 
 def palette(chips: FilePath | None = None) -> Palette:
-    """Return the World Color Survey's chips from its table cnum-vhcm-lab-new.txt, if given.
+    """Make the colour chips that are the states of the colour task of Sanneman et al.
 
-    Otherwise return a computed palette with the same layout. Its colours are not the survey's.
+    Args:
+        chips: The World Color Survey's table, cnum-vhcm-lab-new.txt. Without it, a palette with
+            the same layout is computed, whose colours are not the survey's.
+
+    Returns:
+        The chips, and the rewards that are defined on them.
+
+    Example:
+        >>> from ibcore import explain
+        >>> palette = explain.domains.palette()
+        >>> len(palette.chips), palette.source
+        (330, "computed colours, not the World Color Survey's")
+        >>> len(explain.abstractions(palette.binned_blue))  # eight rewards need eight groups
+        8
     """
     from coloraide import Color
 

@@ -17,7 +17,21 @@ if TYPE_CHECKING:
 
 
 def learning_curve(agent: WeightedAgent) -> Figure:
-    """Draw the loss, and the share of test games won against random, of a trained agent."""
+    """Draw a trained agent's loss, and its share of test games won against random play, by step.
+
+    Args:
+        agent: An agent that `agents.train` made, such as a pretrained one.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, mnk, plot
+        >>> figure = plot.learning_curve(agents.pretrained(mnk.Game(9, 4, 4)))
+        >>> [ax.get_ylabel() for ax in figure.axes]
+        ['Loss a square', 'Games won against random']
+        >>> plot.save(figure, "learning.png")
+    """
     if (recipe := agent.recipe) is None:
         raise ValueError("this agent has no learning curve: it does not come from agents.train")
     figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
@@ -34,7 +48,24 @@ def learning_curve(agent: WeightedAgent) -> Figure:
 
 
 def mutation_costs(costs: "pd.DataFrame", *, ax: Axes | None = None) -> Figure:
-    """Draw `arena.mutation_costs`: the mean score against the base, and its range."""
+    """Draw what noise in each layer costs: the mean score against the base agent, and its range.
+
+    Args:
+        costs: A result of `arena.mutation_costs`.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk, plot
+        >>> base = agents.pretrained(mnk.Game(9, 4, 4))
+        >>> costs = arena.mutation_costs(base, layers=["stem"], sds=[0.1, 1], repeats=2, games=10)
+        >>> figure = plot.mutation_costs(costs)
+        >>> [label.get_text() for label in figure.axes[0].get_xticklabels()]
+        ['0.1', '1']
+        >>> plot.save(figure, "costs.png")
+    """
     cells = 100 * costs.groupby(["layer", "sd"], sort=False)["score"].agg(["mean", "min", "max"])
     layers, sds = costs["layer"].unique(), costs["sd"].unique()
     figure, ax = _style.axes(ax, 1.1 * len(sds) + 2.8, 0.6 * len(layers) + 1.3)
@@ -50,7 +81,24 @@ def mutation_costs(costs: "pd.DataFrame", *, ax: Axes | None = None) -> Figure:
 
 
 def mutant_ladder(ladder: MutantLadder, *, ax: Axes | None = None) -> Figure:
-    """Draw each rung's gap below the one above, with its 95% interval."""
+    """Draw how many Elo each mutant lies below the one above it, with its 95% interval.
+
+    Args:
+        ladder: A result of `arena.mutant_ladder`.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk, plot
+        >>> base = agents.pretrained(mnk.Game(9, 4, 4))
+        >>> ladder = arena.mutant_ladder(base, 2, gap=200, games=100)
+        >>> figure = plot.mutant_ladder(ladder)
+        >>> figure.axes[0].get_xlabel()
+        'Elo below the rung above; the dotted line is the aim'
+        >>> plot.save(figure, "mutants.png")
+    """
     table = ladder.to_frame().iloc[1:]
     figure, ax = _style.axes(ax, 6.4, 0.4 * len(table) + 1.6)
     names = [f"{name} ({layer})" for name, layer in table["layer"].items()]

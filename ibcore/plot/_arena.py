@@ -14,7 +14,24 @@ _MOST_NAMED = 60
 
 
 def matchups(result: Result, *, ax: Axes | None = None) -> Figure:
-    """Draw each agent's score against each other, best first."""
+    """Draw each agent's score against each other as a heat map, with the best agent first.
+
+    Args:
+        result: A tournament, such as `arena.round_robin` returns.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk, plot
+        >>> pool = {"random": agents.RandomAgent(), "rollouts": agents.RolloutAgent(10)}
+        >>> result = arena.round_robin(mnk.Game(4, 4, 3), pool, games=100)
+        >>> figure = plot.matchups(result)
+        >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
+        ['rollouts', 'random']
+        >>> plot.save(figure, "matchups.png")
+    """
     ranked = result.standings().index.tolist()
     order = np.ix_(*[[result.names.index(name) for name in ranked]] * 2)
     points = result.points[order]
@@ -41,7 +58,24 @@ def matchups(result: Result, *, ax: Axes | None = None) -> Figure:
 
 
 def ratings(rated: Result | pd.DataFrame, *, ax: Axes | None = None) -> Figure:
-    """Draw ratings with their 95% intervals, best first, from a result or a table of ratings."""
+    """Draw Elo ratings with their 95% intervals, best first.
+
+    Args:
+        rated: A tournament's result, or a table of ratings with `elo`, `low` and `high`.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk, plot
+        >>> pool = {"random": agents.RandomAgent(), "rollouts": agents.RolloutAgent(10)}
+        >>> result = arena.round_robin(mnk.Game(4, 4, 3), pool, games=100)
+        >>> figure = plot.ratings(result)
+        >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
+        ['rollouts', 'random']
+        >>> plot.save(figure, "ratings.png")
+    """
     table = rated.ratings() if isinstance(rated, Result) else rated
     table = table.sort_values("elo", ascending=False)
     places, is_named = np.arange(1, len(table) + 1), len(table) <= _MOST_NAMED

@@ -25,7 +25,22 @@ _MOST_WRITTEN = 64  # squares that have room for their number
 
 
 def rewards(grid: ArrayLike, *, ax: Axes | None = None) -> Figure:
-    """Draw a grid of rewards as a heat map, with holes where it is masked or NaN."""
+    """Draw a grid of rewards as a heat map. A small grid also has its numbers written on it.
+
+    Args:
+        grid: Rewards in rows and columns. Squares that are masked or NaN are left as holes.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import plot
+        >>> figure = plot.rewards([[0, 0.5], [-1, float("nan")]])
+        >>> [text.get_text() for text in figure.axes[0].texts]
+        ['0', '0.5', '-1', '']
+        >>> plot.save(figure, "rewards.png")
+    """
     values = np.ma.filled(np.ma.asarray(grid, np.float64), np.nan)
     if values.ndim != 2:
         raise ValueError(f"grid must have rows and columns, not the shape {values.shape}")
@@ -39,7 +54,22 @@ def rewards(grid: ArrayLike, *, ax: Axes | None = None) -> Figure:
 
 
 def colours(palette: Palette, *, ax: Axes | None = None) -> Figure:
-    """Draw the chips of a palette that the paper shows, and say where they come from."""
+    """Draw the chips of a palette that Sanneman et al. show, and say where they come from.
+
+    Args:
+        palette: A result of `explain.domains.palette`.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import explain, plot
+        >>> figure = plot.colours(explain.domains.palette())
+        >>> figure.axes[0].get_xlabel()
+        "Computed colours, not the World Color Survey's"
+        >>> plot.save(figure, "colours.png")
+    """
     figure, ax = _style.axes(ax, 6, 4.2)
     ax.imshow(np.nan_to_num(palette.chart(palette.chips[["red", "green", "blue"]]), nan=1))
     _bare(ax)
@@ -54,6 +84,21 @@ def abstraction(
 
     A grid, a table whose two features fill one, or rewards on the chips of `palette` become a heat
     map. Anything else is drawn as the sorted rewards, with the steps that stand in for them.
+
+    Args:
+        chosen: A rung of the ladder from `explain.abstractions`.
+        palette: The palette, if the states are its chips.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import explain, plot
+        >>> figure = plot.abstraction(explain.abstractions([[0, 1], [9, 10]]).best(max_groups=2))
+        >>> figure.axes[0].get_title()
+        '2 groups, 1.00 bits, distortion 0.25'
+        >>> plot.save(figure, "groups.png")
     """
     figure, ax = _style.axes(ax, 6.2, 4.2)
     low, high = float(np.nanmin(chosen.rewards)), float(np.nanmax(chosen.rewards))
@@ -89,7 +134,22 @@ def ladder(
     rungs: Sequence[Abstraction] | Mapping[str, Sequence[Abstraction]],
     palette: Palette | None = None,
 ) -> Figure:
-    """Draw abstractions side by side; a mapping gives a named row for each sequence of them."""
+    """Draw abstractions side by side.
+
+    Args:
+        rungs: From 1 to 8 abstractions. A dict of such sequences gives a named row for each.
+        palette: The palette, if the states are its chips.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import explain, plot
+        >>> figure = plot.ladder(explain.abstractions([[0, 1], [9, 10]])[:2])
+        >>> [ax.get_title() for ax in figure.axes]
+        ['1 group, 0.00 bits, distortion 20.5', '2 groups, 1.00 bits, distortion 0.25']
+        >>> plot.save(figure, "ladder.png")
+    """
     rows = rungs if isinstance(rungs, Mapping) else {"": rungs}
     width = max(map(len, rows.values()), default=0)
     if not 0 < width <= 8:
@@ -107,7 +167,25 @@ def ladder(
 def tradeoff(
     ladders: Ladder | RuleLadder | Mapping[str, Ladder | RuleLadder], *, ax: Axes | None = None
 ) -> Figure:
-    """Draw distortion against complexity, with a line for each named ladder."""
+    """Draw distortion against complexity, with a point for each rung of a ladder.
+
+    Args:
+        ladders: A result of `explain.abstractions` or `explain.rules`. A dict of them by name
+            gives a line for each.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import explain, plot
+        >>> grid = explain.domains.manhattan_grid()
+        >>> ladders = {"reward": explain.abstractions(grid), "rules": explain.rules(grid)}
+        >>> figure = plot.tradeoff(ladders)
+        >>> len(figure.axes[0].lines)
+        2
+        >>> plot.save(figure, "tradeoff.png")
+    """
     figure, ax = _style.axes(ax, 6, 4.2)
     named = ladders if isinstance(ladders, Mapping) else {"": ladders}
     lines = []

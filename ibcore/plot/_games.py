@@ -11,9 +11,23 @@ from ibcore.plot import _style
 
 
 def move_values(position: Positions, values: ArrayLike, *, ax: Axes | None = None) -> Figure:
-    """Draw one position, with win minus loss on each legal square.
+    """Draw one position, with the share of wins minus that of losses on each legal square.
 
-    `values` are its win, loss and draw shares, from `mnk.rollout_values` or an agent's `outcomes`.
+    Args:
+        position: A batch of one.
+        values: Its win, loss and draw shares, from `mnk.rollout_values` or an agent's `outcomes`.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import mnk, plot
+        >>> position = mnk.Game(3, 3, 3).position("A1 A2 B1 B2")
+        >>> figure = plot.move_values(position, mnk.rollout_values(position))
+        >>> figure.axes[0].texts[2].get_text()  # C1 wins at once
+        '+1.00'
+        >>> plot.save(figure, "values.png")
     """
     game, shares = position.game, np.asarray(values)
     if (
@@ -43,6 +57,17 @@ def solved_moves(position: Positions, found: Solved, *, ax: Axes | None = None) 
         position: A batch of one.
         found: Its result from `mnk.solve(position, moves=True)`.
         ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import mnk, plot
+        >>> position = mnk.Game(3, 3, 3).position("A1")
+        >>> figure = plot.solved_moves(position, mnk.solve(position, moves=True))
+        >>> [text.get_text() for text in figure.axes[0].texts[3:6]]  # the middle row
+        ['loss', 'draw', 'loss']
+        >>> plot.save(figure, "solved.png")
     """
     game = position.game
     if len(position) != 1 or found.moves is None or found.moves.low.shape != position.legal.shape:

@@ -25,9 +25,24 @@ def information_plane(
 ) -> Figure:
     """Draw informativeness against complexity, under the bounds that no encoder can pass.
 
-    Jumps are dashed. A curve from samples is drawn with its held-out band and its shuffled
-    baseline. `encoders` is a result of `Curve.efficiency`, to mark on the plane. A dict of
-    curves gives a line for each.
+    This is the information plane of Tishby, Pereira and Bialek (1999). Jumps are dashed. A curve
+    from samples is drawn with its held-out band and its shuffled baseline.
+
+    Args:
+        curve: A result of `ib.sweep`, `ib.learn` or `ib.gaussian`. A dict of them by name gives a
+            line for each.
+        encoders: A result of `Curve.efficiency`, to mark on the plane.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import ib, plot
+        >>> figure = plot.information_plane(ib.sweep([[9, 1], [1, 9]]))
+        >>> figure.axes[0].get_xlabel()
+        'Complexity I(X;T), bits'
+        >>> plot.save(figure, "plane.png")
     """
     curves = list(curve.values()) if isinstance(curve, Mapping) else [curve]
     if not curves or not all(isinstance(one, AnyCurve) for one in curves):
@@ -83,6 +98,16 @@ def rate_distortion(curve: DistortionCurve, *, ax: Axes | None = None) -> Figure
     Args:
         curve: A result of `ib.rate_distortion`.
         ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import ib, plot
+        >>> figure = plot.rate_distortion(ib.rate_distortion([0.5, 0.5], [[0, 1], [1, 0]]))
+        >>> figure.axes[0].get_ylabel()
+        'Rate, bits'
+        >>> plot.save(figure, "rate.png")
     """
     figure, ax = _style.axes(ax, 6.4, 4.4)
     order = curve.beta.argsort()

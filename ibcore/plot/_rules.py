@@ -39,6 +39,16 @@ def tree(rules: RuleBook, *, ax: Axes | None = None) -> Figure:
     Args:
         rules: `Rules` or a `Policy`.
         ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import explain, plot
+        >>> figure = plot.tree(explain.rules([[0, 1], [9, 10]]).best(max_rules=2))
+        >>> figure.axes[0].get_title()
+        '2 rules in 2 groups: 1.000 bits, distortion 0.25'
+        >>> plot.save(figure, "tree.png")
     """
     steps = [
         tuple(textwrap.shorten(step, 2 * _LONGEST_QUESTION, placeholder=" ...") for step in path)
@@ -106,6 +116,17 @@ def feature_map(
         y: The feature up the side. By default, the next.
         facets: Up to two more features, with a panel for each of their values or ranges.
         states: The states to draw. By default, those that the explanation was made from.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import explain, plot
+        >>> rules = explain.rules(explain.domains.manhattan_grid()).best(max_rules=4)
+        >>> figure = plot.feature_map(rules, x="column", y="row")
+        >>> figure.axes[0].get_legend().get_title().get_text()
+        'Value'
+        >>> plot.save(figure, "map.png")
     """
     table, groups = _states_and_groups(explanation, states)
     facets = [facets] if isinstance(facets, str) else list(facets)

@@ -37,6 +37,27 @@ def scores_through_time(
     """Draw a column of all the squares' scores for each of an agent's decisions.
 
     `agent` is by default the first that has scores, and `moves` is how many have been played.
+
+    This is the Scores Through-Time explanation of Dodge et al. (2022).
+
+    Args:
+        replay: A game, from `arena.replay`.
+        agent: The name of the agent to explain. By default, the first that has scores.
+        moves: How many moves have been played. By default, all of the game's.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk, plot
+        >>> game = mnk.Game(9, 4, 4)
+        >>> pool = {"network": agents.pretrained(game), "random": agents.RandomAgent()}
+        >>> replay = arena.replay(game, pool, openings=None)
+        >>> figure = plot.scores_through_time(replay, moves=6)
+        >>> figure.axes[0].get_title()
+        'Scores Through-Time: network'
+        >>> plot.save(figure, "through_time.png")
     """
     seen = _decisions(replay, agent, moves)
     figure, ax = _style.axes(ax, 7.5, 4)
@@ -59,7 +80,29 @@ def scores_through_time(
 def scores_best_to_worst(
     replay: Replay, agent: str | None = None, *, moves: int | None = None, ax: Axes | None = None
 ) -> Figure:
-    """Draw each decision's scores in falling order: the latest in colour, older ones ever paler."""
+    """Draw each decision's scores in falling order: the latest in colour, older ones ever paler.
+
+    This is the Scores Best-to-Worst explanation of Dodge et al. (2022).
+
+    Args:
+        replay: A game, from `arena.replay`.
+        agent: The name of the agent to explain. By default, the first that has scores.
+        moves: How many moves have been played. By default, all of the game's.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk, plot
+        >>> game = mnk.Game(9, 4, 4)
+        >>> pool = {"network": agents.pretrained(game), "random": agents.RandomAgent()}
+        >>> replay = arena.replay(game, pool, openings=None)
+        >>> figure = plot.scores_best_to_worst(replay, moves=6)
+        >>> figure.axes[0].get_xlabel()
+        'Squares, from best to worst'
+        >>> plot.save(figure, "best_to_worst.png")
+    """
     seen = _decisions(replay, agent, moves)
     figure, ax = _style.axes(ax, 7.5, 4)
     order, places = np.argsort(-seen.scores), np.arange(1, replay.game.squares + 1)
@@ -96,7 +139,29 @@ def scores_best_to_worst(
 def scores_on_board(
     replay: Replay, agent: str | None = None, *, moves: int | None = None, ax: Axes | None = None
 ) -> Figure:
-    """Draw a small chart of scores through time on each square, tinted if that is occupied."""
+    """Draw a small chart of scores through time on each square, tinted if that is occupied.
+
+    This is the Scores On-the-Board explanation of Dodge et al. (2022).
+
+    Args:
+        replay: A game, from `arena.replay`.
+        agent: The name of the agent to explain. By default, the first that has scores.
+        moves: How many moves have been played. By default, all of the game's.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk, plot
+        >>> game = mnk.Game(9, 4, 4)
+        >>> pool = {"network": agents.pretrained(game), "random": agents.RandomAgent()}
+        >>> replay = arena.replay(game, pool, openings=None)
+        >>> figure = plot.scores_on_board(replay, moves=6)
+        >>> len(figure.axes[0].lines)  # one for each square
+        36
+        >>> plot.save(figure, "on_board.png")
+    """
     seen, game = _decisions(replay, agent, moves), replay.game
     low, high = seen.axis
     figure, ax = _board_axes(replay, ax, f"Scores On-the-Board: {seen.name}")
@@ -126,7 +191,28 @@ def scores_in_groups(
     groups: int = 3,
     ax: Axes | None = None,
 ) -> Figure:
-    """Draw the legal squares at an agent's latest decision in at most `groups` groups by score."""
+    """Draw the legal squares at an agent's latest decision, in a few groups by score.
+
+    Args:
+        replay: A game, from `arena.replay`.
+        agent: The name of the agent to explain. By default, the first that has scores.
+        moves: How many moves have been played. By default, all of the game's.
+        groups: The most groups, from 1 to 12.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk, plot
+        >>> game = mnk.Game(9, 4, 4)
+        >>> pool = {"network": agents.pretrained(game), "random": agents.RandomAgent()}
+        >>> replay = arena.replay(game, pool, openings=None)
+        >>> figure = plot.scores_in_groups(replay, moves=6, groups=2)
+        >>> len(figure.axes[0].get_legend().get_texts())
+        2
+        >>> plot.save(figure, "in_groups.png")
+    """
     seen, game = _decisions(replay, agent, moves), replay.game
     squares, ladder = replay.groups(
         ply := int(seen.plies[-1]), checks.integer("groups", groups, 1, 12)

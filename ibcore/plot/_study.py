@@ -20,7 +20,28 @@ _TICKS = {"hover": "hover", "step": "step", "game": "new game", "tab": "change a
 
 
 def resolution(study: RankingStudy, by: str = "condition", *, ax: Axes | None = None) -> Figure:
-    """Draw the mean ranking loss with its interval, for each condition or treatment."""
+    """Draw the mean ranking loss with its 95% interval, for each condition or treatment.
+
+    Args:
+        study: The analysis of a Ranking Task.
+        by: "condition" or "treatment", as for `RankingStudy.resolution`.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        The participants here are simulated.
+
+        >>> import pandas as pd
+        >>> from ibcore import plot, study
+        >>> ranks = pd.DataFrame({"participant": ["p1", "p2"], "a": [1, 2], "b": [2, 1]})
+        >>> ranks["condition"] = "board"
+        >>> figure = plot.resolution(study.RankingStudy(ranks, ["a", "b"]))
+        >>> figure.axes[0].get_yticklabels()[0].get_text()
+        'board (n = 2)'
+        >>> plot.save(figure, "resolution.png")
+    """
     table = study.resolution(by)
     figure, ax = _style.axes(ax, 7, 1.5 + 0.5 * len(table))
     places = np.arange(len(table))
@@ -35,7 +56,26 @@ def resolution(study: RankingStudy, by: str = "condition", *, ax: Axes | None = 
 
 
 def accuracy(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
-    """Draw the share of participants who put each agent in its true place."""
+    """Draw the share of participants who put each agent in its true place.
+
+    Args:
+        study: The analysis of a Ranking Task.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        The participants here are simulated.
+
+        >>> import pandas as pd
+        >>> from ibcore import plot, study
+        >>> ranks = pd.DataFrame({"participant": ["p1", "p2"], "a": [1, 2], "b": [2, 1]})
+        >>> figure = plot.accuracy(study.RankingStudy(ranks, ["a", "b"]))
+        >>> [float(bar.get_width()) for bar in figure.axes[0].patches]
+        [0.5, 0.5]
+        >>> plot.save(figure, "accuracy.png")
+    """
     places = range(len(study.truth))
     figure, ax = _style.axes(ax, 7, 1.2 + 0.5 * len(places))
     ax.barh(places, study.accuracy()["right"], color=_style.BLUE)
@@ -47,7 +87,28 @@ def accuracy(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
 
 
 def explanation_time(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
-    """Draw the minutes for which each participant had each explanation on screen."""
+    """Draw the minutes for which each participant had each explanation on screen.
+
+    Args:
+        study: The analysis of a Ranking Task whose events have `shown`. Its first `MOST_PEOPLE`
+            participants are drawn.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        The participants here are simulated.
+
+        >>> import pandas as pd
+        >>> from ibcore import plot, study
+        >>> ranks = pd.DataFrame({"participant": ["p1", "p2"], "a": [1, 2], "b": [2, 1]})
+        >>> events = ranks.assign(seconds=[60, 90], shown=["board", "board + time"])
+        >>> figure = plot.explanation_time(study.RankingStudy(ranks, ["a", "b"], events=events))
+        >>> [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
+        ['board', 'time']
+        >>> plot.save(figure, "time.png")
+    """
     minutes = study.explanation_time().head(MOST_PEOPLE) / 60
     figure, ax = _style.axes(ax, 7, 1.3 + 0.28 * len(minutes))
     lefts, places = minutes.cumsum(axis=1) - minutes, range(len(minutes))
@@ -63,7 +124,27 @@ def explanation_time(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
 
 
 def pace(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
-    """Draw each participant's number of games against their time for each, coloured by loss."""
+    """Draw each participant's number of games against their time for each, coloured by loss.
+
+    Args:
+        study: The analysis of a Ranking Task whose games have `seconds`.
+        ax: Where to draw. By default, in a new figure.
+
+    Returns:
+        The figure.
+
+    Example:
+        The participants here are simulated.
+
+        >>> import pandas as pd
+        >>> from ibcore import plot, study
+        >>> ranks = pd.DataFrame({"participant": ["p1", "p2"], "a": [1, 2], "b": [2, 1]})
+        >>> games = ranks.assign(agent="a", opponent="b", seconds=[60, 90])
+        >>> figure = plot.pace(study.RankingStudy(ranks, ["a", "b"], games=games))
+        >>> figure.axes[0].get_xlabel(), figure.axes[0].get_ylabel()
+        ('Games watched', 'Minutes a game')
+        >>> plot.save(figure, "pace.png")
+    """
     table = study.participants()
     if "seconds_a_game" not in table:
         raise ValueError("the study's games have no column seconds")
@@ -76,7 +157,27 @@ def pace(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
 
 
 def timelines(study: RankingStudy) -> Figure:
-    """Draw, for each participant, which explanations were on screen and what they did when."""
+    """Draw, for each participant, which explanations were on screen and what they did when.
+
+    Args:
+        study: The analysis of a Ranking Task whose events have `time`, `kind` and `shown`. Its
+            first `MOST_PEOPLE` participants are drawn.
+
+    Returns:
+        The figure.
+
+    Example:
+        The participants here are simulated.
+
+        >>> import pandas as pd
+        >>> from ibcore import plot, study
+        >>> ranks = pd.DataFrame({"participant": ["p1", "p2"], "a": [1, 2], "b": [2, 1]})
+        >>> events = ranks.assign(time=0, seconds=[60, 90], kind="step", shown="board")
+        >>> figure = plot.timelines(study.RankingStudy(ranks, ["a", "b"], events=events))
+        >>> [ax.get_title("left") for ax in figure.axes]
+        ['p1', 'p2']
+        >>> plot.save(figure, "timelines.png")
+    """
     if missing := {"time", "kind", "shown"} - set(study.events):
         raise ValueError(f"the study's events have no column {min(missing)}")
     people = list(study.events.groupby("participant", sort=False))[:MOST_PEOPLE]
@@ -102,7 +203,27 @@ def timelines(study: RankingStudy) -> Figure:
 
 
 def matchup_paths(study: RankingStudy) -> Figure:
-    """Draw each participant's path through the matchup matrix; the star is the first game."""
+    """Draw the pairings that each participant watched, in order. The star is the first game.
+
+    Args:
+        study: The analysis of a Ranking Task, with its games. Its first `MOST_PEOPLE` participants
+            are drawn.
+
+    Returns:
+        The figure.
+
+    Example:
+        The participants here are simulated.
+
+        >>> import pandas as pd
+        >>> from ibcore import plot, study
+        >>> ranks = pd.DataFrame({"participant": ["p1", "p2"], "a": [1, 2], "b": [2, 1]})
+        >>> games = pd.DataFrame({"participant": "p1", "agent": ["a", "b"], "opponent": ["b", "a"]})
+        >>> figure = plot.matchup_paths(study.RankingStudy(ranks, ["a", "b"], games=games))
+        >>> [ax.get_title() for ax in figure.axes]
+        ['p1']
+        >>> plot.save(figure, "paths.png")
+    """
     people = list(study.paths().groupby("participant", sort=False))[:MOST_PEOPLE]
     count, width = len(study.truth), min(max(len(people), 2), 4)
     height = max(-(-len(people) // width), 1)
@@ -123,7 +244,26 @@ def matchup_paths(study: RankingStudy) -> Figure:
 
 
 def understanding(study: AbstractionStudy) -> Figure:
-    """Draw understanding against distortion, and workload against complexity, by scenario."""
+    """Draw understanding against distortion, and workload against complexity, by scenario.
+
+    Args:
+        study: The analysis of an abstraction study. Each outcome that it has gets a panel.
+
+    Returns:
+        The figure.
+
+    Example:
+        The participants here are simulated.
+
+        >>> import pandas as pd
+        >>> from ibcore import plot, study
+        >>> trials = pd.DataFrame({"participant": [1, 2], "complexity": [1, 3], "distortion": [4, 1]})
+        >>> trials = trials.assign(feature_rank=[0.4, 0.9], workload=[20, 60])
+        >>> figure = plot.understanding(study.AbstractionStudy(trials))
+        >>> [(ax.get_xlabel(), ax.get_ylabel()) for ax in figure.axes]
+        [('Distortion', 'Feature rank'), ('Complexity', 'Workload')]
+        >>> plot.save(figure, "understanding.png")
+    """
     count = len(study.hypotheses)
     figure = pyplot.figure(figsize=(3.4 * count + 1.3, 3.3), layout="constrained")
     scenarios = study.trials.groupby("scenario", sort=False)

@@ -53,7 +53,19 @@ def write_cells(image: AxesImage, texts: ArrayLike, size: float = 9) -> None:
 
 
 def save(figure: Figure, path: FilePath) -> None:
-    """Write a figure, whole or not at all, in the format of the suffix, and close it."""
+    """Write a figure to a file, and close it. The file is written whole or not at all.
+
+    Args:
+        figure: What any function of `plot` returned.
+        path: The file. Its suffix gives the format, such as .png, .svg or .pdf.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from ibcore import plot
+        >>> plot.save(plot.rewards([[0, 1], [2, 3]]), "rewards.pdf")
+        >>> Path("rewards.pdf").read_bytes()[:4]
+        b'%PDF'
+    """
     with atomic_write(path) as file:
         figure.savefig(file, format=Path(path).suffix[1:] or "png", dpi=160)
     pyplot.close(figure)

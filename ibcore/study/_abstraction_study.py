@@ -22,12 +22,28 @@ _NO_ANSWERS = {"participant", "position", "groups", "scenario", "objective", "ex
 
 
 class AbstractionStudy:
-    """A DataFrame or a file with a row for each scenario that a `participant` saw.
+    """The analysis of how well people understood abstractions (Sanneman, Tucker and Shah 2024).
 
-    It has the abstraction's `complexity` and `distortion`, and any of `feature_rank`,
-    `best_demonstration` and `workload`. It may have `scenario`. Participants who are `excluded`, or
-    not `finished`, are left out. Its other columns of numbers are taken for `items` of a
-    questionnaire. Values that differ only by rounding are ties.
+    It relates understanding to distortion, and workload to complexity. Values that differ only by
+    rounding are ties.
+
+    Args:
+        trials: A DataFrame or a file with a row for each scenario that a `participant` saw. It has
+            the abstraction's `complexity` and `distortion`, and any of `feature_rank`,
+            `best_demonstration` and `workload`. It may have `scenario`. Participants who are
+            `excluded`, or not `finished`, are left out. Its other columns of numbers are taken for
+            the `items` of a questionnaire.
+
+    Example:
+        Five simulated participants report more workload with more complex abstractions.
+
+        >>> import pandas as pd
+        >>> from ibcore import study
+        >>> trials = pd.DataFrame({"participant": range(5), "complexity": [0, 1, 2, 3, 4]})
+        >>> trials = trials.assign(distortion=[9, 4, 2, 1, 0], workload=[10, 30, 20, 50, 70])
+        >>> result = study.AbstractionStudy(trials).correlations().loc["all", "workload"]
+        >>> print(f"rho {result['rho']:.2f}, p {result['p']:.3f}")
+        rho 0.90, p 0.083
     """
 
     def __init__(self, trials: _tables.Table) -> None:

@@ -11,10 +11,22 @@ Grid = NDArray[np.float64]
 
 
 def best_demonstration_score(reward_grid: ArrayLike, path: ArrayLike) -> float:
-    """Return where a path's reward lies from the worst shortest path's (0) to the best one's (1).
+    """Score the path that a person took for the best (Sanneman, Tucker and Shah 2024, equation 4).
 
-    `path` lists (row, column) from start to goal, in steps to a neighbouring square. If all the
-    shortest paths between its ends collect the same reward, the score is 1.
+    Args:
+        reward_grid: The true reward of each square.
+        path: The (row, column) of each square from start to goal, in steps to a neighbouring
+            square. It must be one of the shortest paths between its ends.
+
+    Returns:
+        Where its reward lies from the worst shortest path's (0) to the best one's (1). If all the
+        shortest paths collect the same reward, the score is 1.
+
+    Example:
+        >>> from ibcore import study
+        >>> grid = [[0, 1, 3], [0, 0, 0]]  # the three shortest paths collect 4, 1 and 0
+        >>> study.best_demonstration_score(grid, [(0, 0), (0, 1), (1, 1), (1, 2)])
+        0.25
     """
     grid = checked_grid(reward_grid)
     squares = checked_squares("path", path, grid)

@@ -10,11 +10,25 @@ from ibcore._core import checks
 
 
 def feature_rank_score(true_weights: Any, *, weights: Any = None, ranks: Any = None) -> float:
-    """Return the Jaccard index of the true and believed sets of pairs (a, b) with |w_a| > |w_b|.
+    """Score a person's ranking of the features (Sanneman, Tucker and Shah 2024, equation 3).
 
-    Give the believed `weights`, or `ranks` with 1 for the most important and ties allowed. Weights
-    that differ only by rounding are ties. Dicts and Series are matched by name. If neither side
-    orders any pair, the score is 1.
+    Give what they believe as either `weights` or `ranks`. Weights that differ only by rounding are
+    ties. Dicts and Series are matched by name.
+
+    Args:
+        true_weights: Each feature's true weight w. Its importance is its size, whatever its sign.
+        weights: The weights that the person believes.
+        ranks: The person's ranks, with 1 for the most important. Ties are allowed.
+
+    Returns:
+        The Jaccard index of the true and believed sets of pairs (a, b) with |w_a| > |w_b|: the
+        pairs in both, as a share of those in either. If neither side orders any pair, it is 1.
+
+    Example:
+        >>> from ibcore import study
+        >>> truth = {"lava": -5, "gold": 3, "grass": 1}
+        >>> study.feature_rank_score(truth, ranks={"lava": 2, "gold": 1, "grass": 3})
+        0.5
     """
     if (weights is None) == (ranks is None):
         raise TypeError("give either weights= or ranks=, what the person believes")

@@ -10,7 +10,13 @@ from ibcore.study._feature_rank import feature_rank_score
 
 
 class IdealScores(NamedTuple):
-    """The two measures of understanding. Without a grid there is no demonstration."""
+    """The two measures of understanding, each from 0 to 1, as `ideal_scores` returns them.
+
+    Example:
+        >>> from ibcore import explain, study
+        >>> study.ideal_scores(explain.abstractions([1, 2, 3])[-1])  # each state has its own group
+        IdealScores(feature_rank=1.0, best_demonstration=None)
+    """
 
     feature_rank: float
     best_demonstration: float | None
@@ -23,11 +29,26 @@ def ideal_scores(
     goal: tuple[int, int] | None = None,
     samples: ArrayLike | None = None,
 ) -> IdealScores:
-    """Return the scores of a reader who takes every state to be worth its group's value.
+    """Score an ideal reader, who takes every state to be worth its group's value.
 
     The reader ranks states of equal value as ties, and picks uniformly among the paths that look
-    best; the demonstration's score is the mean over those. Paths cross the rewards' own grid, to
-    the last square by default, or `samples`: a grid of states' numbers, as in the colour task.
+    best; the demonstration's score is the mean over those.
+
+    Args:
+        abstraction: What the reader is shown.
+        start: The (row, column) where paths begin.
+        goal: Where they end. By default, that is the last square.
+        samples: A grid of states' numbers for paths to cross, as in the colour task of Sanneman
+            et al. By default, paths cross the rewards' own grid.
+
+    Returns:
+        The reader's `feature_rank` and, if there is a grid, `best_demonstration`.
+
+    Example:
+        >>> from ibcore import explain, study
+        >>> ladder = explain.abstractions([[0, 9], [1, 10]])
+        >>> [round(study.ideal_scores(rung).best_demonstration, 2) for rung in ladder[:2]]
+        [0.5, 1.0]
     """
     true, believed = abstraction.rewards, abstraction.believed
     rank = feature_rank_score(true, weights=believed)

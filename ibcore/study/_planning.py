@@ -24,6 +24,15 @@ def participants_needed(
         sd: The standard deviation of the loss within a condition, as `RankingStudy.sd` gives it.
         power: The chance of finding a difference that is there, by a two-sided t-test.
         alpha: The chance of finding one that is not.
+
+    Returns:
+        A row for each difference, with its `effect_size` in standard deviations and the number of
+        `participants` in each of the two conditions.
+
+    Example:
+        >>> from ibcore import study
+        >>> study.participants_needed([1, 2], sd=2)["participants"].to_dict()
+        {1: 64, 2: 17}
     """
     sd = checks.real("sd", sd, 1e-9)
     power = checks.real("power", power, 0.5, 0.999)
@@ -56,6 +65,15 @@ def simulated_losses(
         games: How many games a reader watches.
         readers: How many readers to simulate.
         seed: One seed gives one result.
+
+    Returns:
+        Each reader's `ranking_loss`.
+
+    Example:
+        >>> from ibcore import study
+        >>> chances = [[0.5, 0.7, 0.9], [0.3, 0.5, 0.7], [0.1, 0.3, 0.5]]
+        >>> [round(study.simulated_losses(chances, games).mean()) for games in (0, 200)]
+        [3, 0]
     """
     table = checks.numbers("chances", chances)
     if table.ndim != 2 or table.shape[0] != table.shape[1] or len(table) < 2:

@@ -11,17 +11,55 @@ _ROUNDING = 1e-12
 
 
 def ranking_loss(order: Iterable[Hashable], truth: Iterable[Hashable]) -> int:
-    """Return the sum over agents of the distance between their two places. Both are best first."""
+    """Measure how far a ranking is from the true one (Dodge et al. 2022).
+
+    Args:
+        order: The agents as a participant ranked them, best first.
+        truth: The same agents in their true order, best first.
+
+    Returns:
+        The sum over agents of the distance between their two places. A perfect ranking has 0.
+
+    Example:
+        >>> from ibcore import study
+        >>> study.ranking_loss(["b", "a", "c"], truth=["a", "b", "c"])  # two are one place off
+        2
+    """
     return int(np.abs(misplacements(order, truth)).sum())
 
 
 def pigeonhole_score(order: Iterable[Hashable], truth: Iterable[Hashable]) -> int:
-    """Return how many agents are in exactly their true place."""
+    """Count the agents that a ranking has in exactly their true place (Dodge et al. 2022).
+
+    Args:
+        order: The agents as a participant ranked them, best first.
+        truth: The same agents in their true order, best first.
+
+    Returns:
+        A count from 0 to the number of agents.
+
+    Example:
+        >>> from ibcore import study
+        >>> study.pigeonhole_score(["b", "a", "c"], truth=["a", "b", "c"])
+        1
+    """
     return int((misplacements(order, truth) == 0).sum())
 
 
 def chance_loss(agents: int) -> float:
-    """Return the mean ranking loss of a guessed order of so many agents."""
+    """Give the ranking loss to expect from guessing.
+
+    Args:
+        agents: The number of agents to rank.
+
+    Returns:
+        The mean of `ranking_loss` over all their orders.
+
+    Example:
+        >>> from ibcore import study
+        >>> study.chance_loss(4)
+        5.0
+    """
     return (agents**2 - 1) / 3
 
 
@@ -36,9 +74,23 @@ def misplacements(order: Iterable[Hashable], truth: Iterable[Hashable]) -> NDArr
 
 
 def treatments(usage: pd.DataFrame) -> pd.Series:
-    """Name, for each row, the columns that were used at least half as much as its favourite.
+    """Name the explanations that each participant used at least half as much as their favourite.
 
-    This is how the paper's Table 3 makes conditions of participants' own choices.
+    This is how Dodge et al. (2022, Table 3) make conditions of participants' own choices.
+
+    Args:
+        usage: A row for each participant, and a column for the use of each explanation, such as
+            its seconds on screen.
+
+    Returns:
+        For each row, those columns' names joined by " + ", or "none" if it used none.
+
+    Example:
+        >>> import pandas as pd
+        >>> from ibcore import study
+        >>> seconds = pd.DataFrame({"board": [90, 60, 0], "time": [10, 40, 0]})
+        >>> study.treatments(seconds).tolist()
+        ['board', 'board + time', 'none']
     """
     counted = usage.ge(usage.max(axis=1) / 2 * (1 - _ROUNDING), axis=0) & (usage > 0)
     names = [" + ".join(map(str, usage.columns[row])) or NONE for row in counted.to_numpy(bool)]

@@ -23,17 +23,31 @@ _EVENT_MORE = {"shown": str, "time": float, "kind": str}
 
 
 class RankingStudy:
-    """Participants' rankings against the `truth`, a list of agents, best first.
+    """The analysis of a Ranking Task (Dodge et al. 2022), in which people rank agents by skill.
 
-    Each table is a DataFrame or a file, with a column `participant`:
+    Each table is a DataFrame or a file, with a column `participant`.
 
-    - `rankings` has `agent` and `rank`, or else a column of ranks for each agent; it may have
-      `condition`, and `excluded`.
-    - `games`, in the order watched, has the explaining `agent` and its `opponent`; it may have the
-      `winner` (empty for a draw), `seconds`, `agent_rating` and `opponent_rating`. If it has
-      `watched`, only the games that were seen to their end count.
-    - `events` has the `seconds` that each lasted and the explanations `shown`, with "+" between;
-      for timelines, also each one's `time` and `kind`.
+    Args:
+        rankings: It has `agent` and `rank`, or else a column of ranks for each agent. It may have
+            `condition` and `excluded`.
+        truth: The agents in their true order, best first.
+        games: The games in the order watched. It has the explaining `agent` and its `opponent`. It
+            may have the `winner` (empty for a draw), `seconds`, `agent_rating` and
+            `opponent_rating`. If it has `watched`, only games that were seen to their end count.
+        events: It has the `seconds` that each event lasted and the explanations `shown`, with "+"
+            between them. Timelines also need each one's `time` and `kind`.
+
+    Example:
+        Two simulated participants rank three agents, and the second swaps the best two.
+
+        >>> import pandas as pd
+        >>> from ibcore import study
+        >>> ranks = pd.DataFrame({"participant": ["p1", "p2"], "a": [1, 2], "b": [2, 1], "c": 3})
+        >>> found = study.RankingStudy(ranks, truth=["a", "b", "c"])
+        >>> found.participants()["loss"].to_dict()
+        {'p1': 0, 'p2': 2}
+        >>> found.accuracy()["right"].to_dict()
+        {'a': 0.5, 'b': 0.5, 'c': 1.0}
     """
 
     def __init__(
@@ -106,6 +120,10 @@ class RankingStudy:
         """Return the mean `loss`, with Student's 95% interval, by "condition" or by "treatment".
 
         This is explanation resolution: the lower the loss, the finer the differences people see.
+
+        Args:
+            by: "condition" groups participants by what they were assigned, and "treatment" by the
+                explanations that they chose to use.
         """
         groups = self._grouped(by)
         count, loss = groups.size(), groups["loss"].mean()
@@ -123,6 +141,9 @@ class RankingStudy:
         `high`. The `effect_size` is Hedges's g. `p` is from a two-sided permutation test, and
         `p_holm` allows for the number of comparisons. People choose their own treatments, so a
         difference between those need not be caused by them.
+
+        Args:
+            by: "condition" or "treatment", as for `resolution`.
         """
         losses = {name: group["loss"].to_numpy(float) for name, group in self._grouped(by)}
         rows = [

@@ -22,7 +22,21 @@ from ibcore_ext.trees.routing import Router
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RuleBook(ABC):
-    """Rules of which exactly one fits each state. Rules with the same answer are one group."""
+    """Rules of which exactly one fits each state. Rules with the same answer are one group.
+
+    This is what `Rules`, from `explain.rules`, and a `Policy`, from `explain.policy`, have in
+    common. The rules are the leaves of a decision tree.
+
+    Example:
+        >>> import pandas as pd
+        >>> from ibcore import explain
+        >>> table = pd.DataFrame({"speed": [20, 27, 33, 41], "reward": [1.0, 1.0, -3.0, -5.0]})
+        >>> book = explain.rules(table).best(max_rules=2)
+        >>> book.conditions, book.features_used
+        (['speed ≤ 30', 'speed > 30'], ['speed'])
+        >>> book.rule_of(pd.DataFrame({"speed": [50, 10]})).tolist()
+        [1, 0]
+    """
 
     _tree: tree.Tree
     _features: Sequence[Feature]
@@ -97,6 +111,10 @@ class RuleBook(ABC):
 
         A category that the rules have never met, or a missing value in a feature that had none,
         raises `ValueError` if a rule asks about it.
+
+        Args:
+            states: A DataFrame with the features that the rules ask about, or an array with a
+                column for every feature that they were made from.
         """
         table = states if isinstance(states, pd.DataFrame) else self._as_table(states)
         used = {split.feature for split in tree.splits(self._tree)}
@@ -115,11 +133,19 @@ class RuleBook(ABC):
         return leaves
 
     def assign(self, states: Any) -> NDArray[np.intp]:
-        """Return the group of each row of a table."""
+        """Return the group of each row of a table.
+
+        Args:
+            states: A table of features, as for `rule_of`.
+        """
         return self.groups[self.rule_of(states)]
 
     def predict(self, states: Any) -> NDArray:
-        """Return the answer for each row of a table: a value, or a policy's action."""
+        """Return the answer for each row of a table: a value, or a policy's action.
+
+        Args:
+            states: A table of features, as for `rule_of`.
+        """
         return self.answers[self.assign(states)]
 
     def to_frame(self) -> pd.DataFrame:
@@ -142,14 +168,22 @@ class RuleBook(ABC):
         return io.latex_of(self._readable())
 
     def to_python(self, name: str = "rules") -> str:
-        """Return the source of a plain function of one state, which needs no library."""
+        """Return the source of a plain function of one state, which needs no library.
+
+        Args:
+            name: What to call the function.
+        """
         if not name.isidentifier() or keyword.iskeyword(name):
             raise ValueError(f"name must be a name for a Python function, not {name!r}")
         answers = self.answers[self.groups].tolist()
         return wording.as_python(self._tree, self._features, answers, name)
 
     def save(self, path: FilePath) -> None:
-        """Write it as JSON, which `explain.load` reads."""
+        """Write it as JSON, which `explain.load` reads.
+
+        Args:
+            path: The file to write.
+        """
         kept = {one.name.lstrip("_"): getattr(self, one.name) for one in fields(self)}
         del kept["states"]
         _saving.write(path, self._KIND, kept)

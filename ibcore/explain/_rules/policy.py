@@ -10,7 +10,19 @@ from ibcore.explain._rules.book import RuleBook
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy(RuleBook):
-    """Rules over features, each of which gives its states an action. `print` shows them."""
+    """Rules over features, each of which gives its states an action. `print` shows them.
+
+    Each rung of the ladder that `explain.policy` returns is one of these.
+
+    Example:
+        >>> import pandas as pd
+        >>> from ibcore import explain
+        >>> states = pd.DataFrame({"gap": [1, 4, 12, 30]})
+        >>> q = pd.DataFrame({"brake": [0, 0, 0, 0], "cruise": [-9, -2, 1, 1]})
+        >>> two = explain.policy(q, states=states).best(max_rules=2)
+        >>> two.predict(pd.DataFrame({"gap": [2, 50]})).tolist(), two.regret
+        (['brake', 'cruise'], 0.0)
+    """
 
     actions: NDArray
     """All the actions: their numbers, or their names if the Q-table had names."""

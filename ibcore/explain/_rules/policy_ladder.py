@@ -34,7 +34,16 @@ _GOLDEN = 0.618
 
 
 class PolicyScore(NamedTuple):
-    """The figures of a policy that a user brings, as `Policy` has them."""
+    """The figures of your own policy, as `PolicyLadder.score` returns them.
+
+    Example:
+        >>> import pandas as pd
+        >>> from ibcore import explain
+        >>> states = pd.DataFrame({"gap": [1, 4, 12, 30]})
+        >>> q = pd.DataFrame({"brake": [0, 0, 0, 0], "cruise": [-9, -2, 1, 1]})
+        >>> explain.policy(q, states=states).score(["cruise"] * 4)
+        PolicyScore(regret=2.75, true_return=None, ended=None)
+    """
 
     regret: float
     true_return: float | None
@@ -140,7 +149,17 @@ def _regrets(q: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 class PolicyLadder(Rungs[Policy]):
-    """Each size's `Policy`, as `policy` returns them."""
+    """A sequence with a `Policy` of each size, as `policy` returns them.
+
+    Example:
+        >>> import pandas as pd
+        >>> from ibcore import explain
+        >>> states = pd.DataFrame({"gap": [1, 4, 12, 30]})
+        >>> q = pd.DataFrame({"brake": [0, 0, 0, 0], "cruise": [-9, -2, 1, 1]})
+        >>> ladder = explain.policy(q, states=states)
+        >>> [(rung.n_rules, rung.regret) for rung in ladder]
+        [(1, 0.5), (2, 0.0)]
+    """
 
     optimal_return: float | None
     """That of always taking the Q-table's best action, if the transitions were given."""
@@ -186,7 +205,11 @@ class PolicyLadder(Rungs[Policy]):
         return next(rung for rung, merit in zip(within, merits, strict=True) if merit >= enough)
 
     def score(self, actions: Any) -> PolicyScore:
-        """Return the regret and return of your own policy, given an action for each state."""
+        """Return the regret and return of your own policy.
+
+        Args:
+            actions: An action for each state: its name if the Q-table has names, else its number.
+        """
         chosen = pd.Index(self._actions).get_indexer(np.ravel(actions))
         if np.shape(actions) != (len(self._table),) or (chosen < 0).any():
             raise ValueError(
@@ -199,6 +222,9 @@ class PolicyLadder(Rungs[Policy]):
         """Return the least regret for each number of bits of the state that a policy may use.
 
         No rules with that complexity have less. See `ib.rate_distortion`.
+
+        Args:
+            betas: The trade-offs to solve at. By default they are chosen to cover the curve.
         """
         from ibcore import ib
 

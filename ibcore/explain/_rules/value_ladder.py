@@ -60,7 +60,20 @@ def rules(
 
 
 class RuleLadder(Rungs[Rules]):
-    """`Rules` by rising size, as `rules` returns them."""
+    """A sequence of `Rules` by rising size, as `rules` returns them.
+
+    Index it, give `best` a budget, or take the rung that cross-validation has `suggested`.
+
+    Example:
+        >>> import pandas as pd
+        >>> from ibcore import explain
+        >>> table = pd.DataFrame({"speed": [20, 27, 33, 41], "reward": [1.0, 1.0, -3.0, -5.0]})
+        >>> ladder = explain.rules(table)
+        >>> [(rung.n_rules, rung.distortion) for rung in ladder]
+        [(1, 6.75), (2, 0.5), (3, 0.0)]
+        >>> ladder.best(max_distortion=1).n_rules
+        2
+    """
 
     def __init__(self, source: Rewards, most: int, threads: int | None) -> None:
         self._source = source
@@ -125,15 +138,21 @@ class RuleLadder(Rungs[Rules]):
         return self[int(np.argmax(errors <= errors[best] + doubts[best]))]
 
     def score(self, labels: Any) -> Score:
-        """Return the bits and distortion of your own grouping, given a label for each state."""
+        """Return the bits and distortion of your own grouping.
+
+        Args:
+            labels: A label for each state. States with the same label are one group.
+        """
         return score(self._source, labels)
 
     def to_frame(self, *, cross_validate: bool = True) -> pd.DataFrame:
         """Return each rung's figures.
 
         `least_distortion` is that of the best grouping into as many groups, readable or not.
-        `cross_validated` is the error on held-out states, for which the ladder is fitted five more
-        times, once. `cross_validate=False` leaves it out.
+
+        Args:
+            cross_validate: Whether to add `cross_validated`, the error on held-out states. The
+                first time that it is asked for, the ladder is fitted five more times.
         """
         table = self._columns("n_rules", "n_groups", "complexity", "distortion")
         sizes = table["n_groups"]

@@ -13,7 +13,20 @@ from ibcore.explain._rules.book import RuleBook
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rules(RuleBook):
-    """Rules over features, each of which gives its states one value. `print` shows them."""
+    """Rules over features, each of which gives its states one value. `print` shows them.
+
+    Each rung of the ladder that `explain.rules` returns is one of these.
+
+    Example:
+        >>> import pandas as pd
+        >>> from ibcore import explain
+        >>> table = pd.DataFrame({"speed": [20, 27, 33, 41], "reward": [1.0, 1.0, -3.0, -5.0]})
+        >>> three = explain.rules(table).best(max_rules=3)
+        >>> three.predict(pd.DataFrame({"speed": [25, 32, 60]}))
+        array([ 1., -3., -5.])
+        >>> three.merged(2)
+        <3 rules in 2 groups: 1.000 bits, distortion 0.5>
+    """
 
     values: NDArray[np.float64]
     """Each group's weighted mean reward, rising."""
@@ -34,7 +47,11 @@ class Rules(RuleBook):
         return legend(self.values, self.values[0], self.values[-1]).texts
 
     def merged(self, max_groups: int) -> "Rules":
-        """Return the same rules with at most so many different values, at the least added error."""
+        """Return the same rules with fewer different values, at the least added error.
+
+        Args:
+            max_groups: The most different values that may remain.
+        """
         if checks.integer("max_groups", max_groups, 1) >= self.n_groups:
             return self
         fewer = abstractions(self.values, weights=self.shares, max_groups=max_groups, threads=1)[-1]
