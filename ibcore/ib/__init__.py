@@ -1,4 +1,12 @@
-"""The Information Bottleneck: the simplest summaries T of X that keep what it says about Y."""
+"""The Information Bottleneck: the simplest summaries T of X that keep what it says about Y.
+
+The method is that of Tishby, Pereira and Bialek (1999). An *encoder* q(t|x) assigns each x to
+clusters t. Its *complexity* I(X;T) is what it keeps of X, and its *informativeness* I(T;Y) is what
+it keeps of Y. The best encoder at a given *beta* has the least I(X;T) - beta I(T;Y), so beta is the
+bits of complexity that one bit about Y is worth. All information is in bits.
+
+Start with `sweep`, which solves a whole curve of betas.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -61,7 +61,8 @@ def best_within(trace: Trace, max_complexity: float, max_clusters: float) -> Can
             f"{simplest.complexity * BITS:.4g} bits and {simplest.source.clusters} clusters. "
             "Raise the budget, or add lower betas"
         )
-    if trace.settings.alpha != 1 or max_complexity == max_clusters == math.inf:
+    is_unlimited = max_complexity == math.inf and max_clusters == math.inf
+    if trace.settings.alpha != 1 or is_unlimited:
         return budget.best_of(found)
 
     with trace.resumed() as frontier:
@@ -99,7 +100,8 @@ def _spending(frontier: Frontier, budget: _Budget) -> list[Candidate]:
     share = (nats - low.point.complexity) / gap.across
     shared = TimeShared.between(low.point, upper, share)
     found.append(Candidate(gap.tie, shared))
-    if upper.source.clusters <= budget.clusters < shared.source.clusters:
+    sharing_needs_too_many = shared.source.clusters > budget.clusters
+    if sharing_needs_too_many and upper.source.clusters <= budget.clusters:
         found += [
             Candidate(gap.tie, point) for point in _diluted(frontier.solver.rows, upper, nats)
         ]
@@ -156,7 +158,8 @@ def _bracket(frontier: Frontier, nats: float) -> tuple[Candidate, Candidate | No
     """Return the last point within the budget, and the first over it if there is one."""
     rising = [Candidate(beta, frontier.at(beta)) for beta in (1.0, *sorted(frontier.points))]
     count = sum(candidate.point.complexity <= nats + _ROUNDING for candidate in rising)
-    return rising[count - 1], rising[count] if count < len(rising) else None
+    first_over = rising[count] if count < len(rising) else None
+    return rising[count - 1], first_over
 
 
 def _spare(beta: float, nats: float) -> float:

@@ -35,7 +35,26 @@ _COLUMNS = (
 
 
 class Curve(Tradeoff[Solution]):
-    """A sequence of solutions, one for each beta. Its arrays hold their figures, in bits."""
+    """An Information Bottleneck curve: a sequence of solutions, one for each beta.
+
+    `sweep`, `sweep_many` and `load` return one. An index gives a `Solution`, and a slice a shorter
+    curve. Its arrays hold the solutions' figures, in bits, and `to_frame` makes a table of them.
+
+    Attributes:
+        joint: The `Joint` that was solved.
+        alpha: 1 for the IB, 0 for the deterministic IB, or between them.
+        beta: Each solution's beta.
+
+    Example:
+        >>> from ibcore import ib
+        >>> curve = ib.sweep([[9, 1], [8, 2], [2, 8], [1, 9]], betas=[1, 10, 500])
+        >>> print(curve.complexity.round(1))
+        [0. 1. 2.]
+        >>> curve[-1].n_clusters
+        4
+        >>> round(curve.best(max_complexity=0.5).informativeness, 1)  # what half a bit can keep
+        0.2
+    """
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -45,22 +64,22 @@ class Curve(Tradeoff[Solution]):
 
     @property
     def complexity(self) -> NDArray[np.float64]:
-        """I(X;T)."""
+        """I(X;T): the bits that each solution keeps of X."""
         return np.array([point.complexity for point in self._trace.points]) * BITS
 
     @property
     def informativeness(self) -> NDArray[np.float64]:
-        """I(T;Y)."""
+        """I(T;Y): the bits that each solution keeps about Y."""
         return np.array([point.informativeness for point in self._trace.points]) * BITS
 
     @property
     def entropy(self) -> NDArray[np.float64]:
-        """H(T)."""
+        """H(T): the bits that it takes to name a cluster."""
         return np.array([point.entropy for point in self._trace.points]) * BITS
 
     @property
     def cost(self) -> NDArray[np.float64]:
-        """H(T) - alpha H(T|X) - beta I(T;Y)."""
+        """H(T) - alpha H(T|X) - beta I(T;Y), which each solution minimises."""
         return np.array([point.cost(beta, self.alpha) for beta, point in self._trace.pairs]) * BITS
 
     @property
@@ -131,17 +150,32 @@ class Curve(Tradeoff[Solution]):
         return self[self.held_out.plateau(self.beta)]
 
     def with_betas(self, betas: ArrayLike) -> "Curve":
-        """Return a curve with these betas as well, in rising order. Only new ones are solved."""
+        """Solve more betas, starting from the solutions that the curve has.
+
+        Args:
+            betas: The betas to add. Only those that are new are solved.
+
+        Returns:
+            A new curve with both sets of betas, in rising order.
+        """
         together = np.union1d(self.beta, checked_betas(betas))
         with self._trace.resumed() as frontier:
             return Curve(traced(self.joint, frontier, together))
 
     def best(self, *, max_complexity: float = math.inf, max_clusters: float = math.inf) -> Solution:
-        """Return the most informative solution within a budget of bits, of clusters, or of both.
+        """Find the most informative solution within a budget of bits, of clusters, or of both.
 
-        For alpha 1 this spends the budget: it solves between the curve's points, tries the hard
-        clusters that fit, and inside a jump shares time between the jump's two ends. For other
-        alphas it picks among the curve's own solutions.
+        For alpha 1 this spends the budget: it solves between the curve's points, and tries the hard
+        clusters that fit. Inside a `jump` it shares time between the jump's two ends, which means
+        that it uses the encoder of one or the other at random. For other alphas it picks among the
+        curve's own solutions.
+
+        Args:
+            max_complexity: The most that I(X;T) may be, in bits.
+            max_clusters: The most values that T may take.
+
+        Returns:
+            The solution. If nothing on the curve fits the budget, it raises `ValueError`.
         """
         from ibcore.ib._curves import budget
 
@@ -149,32 +183,71 @@ class Curve(Tradeoff[Solution]):
         return solution_of(self.joint, self.alpha, beta, point)
 
     def splits(self, *, max_clusters: int = 16) -> "pd.DataFrame":
-        """Return the betas at which the number of clusters rises, up to `max_clusters`.
+        """Find the betas at which the number of clusters rises.
 
-        The columns are `beta`, and the numbers of clusters `before` and `after` it. Bisection
-        finds each to about 1%: nearer than that, the two sides cost the same within the tolerance.
+        Bisection finds each to about 1%: nearer than that, the two sides cost the same within the
+        tolerance.
+
+        Args:
+            max_clusters: The number of clusters at which to stop looking.
+
+        Returns:
+            A row for each split: its `beta`, and the numbers of clusters `before` and `after` it.
         """
         from ibcore.ib._curves import landmarks
 
         return landmarks.splits(self._trace, checks.integer("max_clusters", max_clusters, 1))
 
     def kinks(self) -> "pd.DataFrame":
-        """Return the corners of a deterministic curve, the sharpest first.
+        """Find the corners of a deterministic curve, which suggest a number of clusters.
 
-        A clustering that stays best from `beta_from` to `beta_to` turns the curve by `angle`
-        radians. The first row's `n_clusters` is the suggested number of clusters.
+        A clustering that stays best over a wide range of betas makes a sharp corner (Strouse and
+        Schwab 2019). The curve must have alpha 0.
+
+        Returns:
+            A row for each clustering, the sharpest corner first. It stays best from `beta_from` to
+            `beta_to`, and turns the curve by `angle` radians. The first row's `n_clusters` is the
+            suggested number of clusters.
+
+        Example:
+            >>> from ibcore import ib
+            >>> curve = ib.sweep([[9, 1], [8, 2], [2, 8], [1, 9]], alpha=0)
+            >>> int(curve.kinks()["n_clusters"][0])
+            2
         """
         from ibcore.ib._curves import landmarks
 
         return landmarks.kinks(self._trace)
 
     def efficiency(self, encoders: Any) -> "pd.DataFrame":
-        """Place your own encoders against the curve, as Zaslavsky et al. 2018 place languages.
+        """Place your own encoders against the curve, as Zaslavsky et al. (2018) place languages.
 
-        `encoders` is an (X, words) table of counts or of q(w|x), a `Solution`, or a list or dict
-        of them. Each gets its `complexity` and `informativeness`; its `loss`, the least over the
-        curve's betas of its excess cost divided by beta; that `beta`; and its `gnid` to the optimum
-        there. Where an encoder lies below the curve, the curve is solved again from it.
+        Where an encoder costs less than the curve's solution, the curve is solved again from it.
+
+        gNID, the generalised normalised information distance, says how differently two encoders
+        divide X. If each gives a word, W and V, for the same x, it is
+        1 - I(W;V) / max(I(W;W'), I(V;V')), where W' and V' are second draws for that x. It is 0 for
+        encoders that differ only in the names of their words, and 1 for independent ones.
+
+        Args:
+            encoders: An (X, words) table of counts or of q(w|x), a `Solution`, or a list or dict of
+                them.
+
+        Returns:
+            A row for each encoder, with its `complexity` and `informativeness`; its `loss`, the
+            least over the curve's betas of its excess cost divided by beta; that `beta`; and its
+            `gnid` to the optimum there.
+
+        Example:
+            Two words that group like rows are efficient, and two that cut across them are not.
+
+            >>> from ibcore import ib
+            >>> curve = ib.sweep([[9, 1], [8, 2], [2, 8], [1, 9]])
+            >>> alike = [[1, 0], [1, 0], [0, 1], [0, 1]]
+            >>> across = [[1, 0], [0, 1], [1, 0], [0, 1]]
+            >>> table = curve.efficiency({"alike": alike, "across": across})
+            >>> table["loss"].round(1).tolist()
+            [0.0, 0.4]
         """
         from ibcore.ib._curves import efficiency
 
@@ -203,14 +276,25 @@ class Curve(Tradeoff[Solution]):
         return pd.DataFrame(labels, self.joint.x_labels, pd.Index(self.beta, name="beta"))
 
     def save(self, path: FilePath) -> None:
-        """Write the curve, with its joint, to a versioned .npz file that holds no pickle."""
+        """Write the curve, with its joint, to a versioned .npz file that holds no pickle.
+
+        Args:
+            path: The file to write. `ib.load` reads it.
+        """
         from ibcore.ib._curves import files
 
         files.save(path, self._trace, None if self.baseline is None else self.baseline._trace)
 
     @staticmethod
     def load(path: FilePath) -> "Curve":
-        """Read a curve that `save` wrote."""
+        """Read a curve that `save` wrote. `ib.load` reads the other kinds of curve too.
+
+        Args:
+            path: The .npz file.
+
+        Returns:
+            The curve, with its joint and its solutions.
+        """
         from ibcore.ib._curves import files
 
         trace, baseline = files.load(path)
@@ -221,9 +305,10 @@ class Curve(Tradeoff[Solution]):
 
     def __repr__(self) -> str:
         lines = [f"<curve of {len(self):,} betas at alpha {self.alpha:g}, on {self.joint}>"]
-        for name in ("beta", "complexity", "informativeness", "n_clusters") if len(self) else ():
-            values = getattr(self, name)
-            lines.append(f"{name:>17}  {values.min():.4g} to {values.max():.4g}")
+        if len(self):
+            for name in ("beta", "complexity", "informativeness", "n_clusters"):
+                values = getattr(self, name)
+                lines.append(f"{name:>17}  {values.min():.4g} to {values.max():.4g}")
         if not self.converged.all():
             count = np.count_nonzero(~self.converged)
             lines.append(f"{'not converged':>17}  at {count:,} betas: raise max_iterations")

@@ -26,7 +26,8 @@ def efficiency(trace: Trace, encoders: Any) -> pd.DataFrame:
         encoders = dict(enumerate(encoders if _are_several(encoders) else [encoders]))
     if not encoders:
         raise ValueError("encoders is empty: give at least one table")
-    joint, alpha = trace.joint, trace.settings.alpha
+    joint = trace.joint
+    alpha = trace.settings.alpha
     tables = [_checked(f"encoders[{name!r}]", table, joint) for name, table in encoders.items()]
     grouped = [_grouped(joint, table) for table in tables]
     # Telling equal rows apart adds to the complexity, and to nothing else.

@@ -147,7 +147,7 @@ def _joint(arrays: Arrays) -> Joint:
     px = _vector(arrays["px"], np.float64)
     groups = _vector(arrays["groups"], np.intc)
     is_sparse = len(values) < len(mass) * width
-    _require(len(px) == count and (starts[0], starts[-1]) == (0, len(values)))
+    _require(len(px) == count and starts[0] == 0 and starts[-1] == len(values))
     _require_indices(filled, width, full_width)
     _require_indices(np.diff(starts), len(mass), width + 1, start=1)
     _require_indices(columns, len(values) if is_sparse else width, width)
@@ -208,7 +208,8 @@ def _decoded(record: dict[str, Any] | None) -> pd.Index | None:
 
     if record is None:
         return None
-    values, names = list(map(label, record["values"])), list(map(label, record["names"]))
+    values = list(map(label, record["values"]))
+    names = list(map(label, record["names"]))
     if len(names) > 1:
         return pd.MultiIndex.from_tuples(values, names=names)
     return pd.Index(values, name=names[0], dtype=record["dtype"], tupleize_cols=False)

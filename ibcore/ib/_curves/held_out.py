@@ -24,7 +24,8 @@ def cross_validated(trace: Trace) -> Band:
     assert joint.n_samples is not None
     counts = (joint._table() * joint.n_samples).rint()
     folds = _folds(counts, joint._blocks, trace.settings.seed)
-    sums = np.zeros((len(folds), 2, len(trace.betas)))
+    sums = np.zeros((len(folds), len(trace.betas)))
+    sums_of_squares = np.zeros_like(sums)
     for fold, test in enumerate(folds):
         training = counts - test
         if test.sum() == 0 or training.sum() == 0:
@@ -35,15 +36,17 @@ def cross_validated(trace: Trace) -> Band:
         for place, point in enumerate(points):
             encoder = point.source.matrix(part._rows)
             encoder = with_row(encoder, point.source.marginal(part._rows))[part._groups]
-            sums[fold, :, place] = _log_ratios(encoder, training, test.tocoo(), joint.py)
-    means, squares = sums.sum(axis=0) / joint.n_samples
+            total, total_of_squares = _log_ratios(encoder, training, test.tocoo(), joint.py)
+            sums[fold, place] = total
+            sums_of_squares[fold, place] = total_of_squares
+    means = sums.sum(axis=0) / joint.n_samples
+    squares = sums_of_squares.sum(axis=0) / joint.n_samples
     variances = (squares - means**2) / joint.n_samples
     units = joint.n_samples
-    if (
-        joint._blocks is not None
-    ):  # neighbouring samples are alike, so the blocks say more than they do
+    if joint._blocks is not None:
+        # Neighbouring samples are alike, so the variance between blocks is the safer guide.
         sizes = np.maximum([[test.sum()] for test in folds], 1)
-        variances = np.maximum(variances, np.var(sums[:, 0] / sizes, axis=0, ddof=1) / len(folds))
+        variances = np.maximum(variances, np.var(sums / sizes, axis=0, ddof=1) / len(folds))
         units = len(folds)
     return band(means, variances, units, int(np.count_nonzero(joint.py)), joint.n_samples)
 

@@ -1,7 +1,5 @@
 """The places on a curve where something happens: splits and kinks."""
 
-import itertools
-
 import numpy as np
 import pandas as pd
 
@@ -39,11 +37,11 @@ def kinks(trace: Trace) -> pd.DataFrame:
         columns=["n_clusters", "entropy", "informativeness"],
     )
     frame = frame[frame["informativeness"].diff() > 1e-12]
-    entropy, information = (np.append(0, frame[name]) for name in ("entropy", "informativeness"))
+    entropy = np.append(0, frame["entropy"])
+    information = np.append(0, frame["informativeness"])
     is_whole = information[-1] > trace.joint.information - 1e-12
-    turns = [*(np.diff(entropy) / np.diff(information)), np.inf if is_whole else betas[-1]]
-    ranges = np.reshape(list(itertools.pairwise(turns)), (-1, 2))
-    frame = frame.assign(
-        beta_from=ranges[:, 0], beta_to=ranges[:, 1], angle=np.diff(np.arctan(ranges))[:, 0]
-    )
+    # A clustering takes over at the beta where it costs the same as the one before it.
+    ties = np.diff(entropy) / np.diff(information)
+    turns = np.append(ties, np.inf if is_whole else betas[-1])
+    frame = frame.assign(beta_from=turns[:-1], beta_to=turns[1:], angle=np.diff(np.arctan(turns)))
     return frame.sort_values("angle", ascending=False, ignore_index=True)

@@ -20,23 +20,40 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A summary T of X. Its figures, in bits, are those of `encoder`, which is made on demand.
+    """A summary T of X: an encoder q(t|x), with its figures in bits.
 
-    An x that never occurs is encoded as the marginal q(t), or as the heaviest of hard clusters.
+    `solve`, `cluster` and `Curve.best` return one, and a `Curve` has one for each beta. The figures
+    are those of `encoder`, which is made on demand. An x that never occurs is encoded as the
+    marginal q(t), or as the heaviest of hard clusters.
+
+    Example:
+        >>> from ibcore import ib
+        >>> solution = ib.solve([[9, 1], [8, 2], [2, 8], [1, 9]], beta=10)
+        >>> solution.encoder.shape  # a row for each x, and a column for each cluster
+        (4, 2)
+        >>> first = solution.labels[0]
+        >>> print(solution.labels == first)  # which rows share the first one's cluster
+        [ True  True False False]
+        >>> print(solution.decoder[first].round(2))  # what that cluster says about Y
+        [0.85 0.15]
     """
 
     joint: Joint = field(repr=False)
+    """The joint that was solved."""
     beta: float
+    """How many bits of complexity one bit about Y was worth."""
     alpha: float
+    """1 for the IB, 0 for the deterministic IB, or between them."""
     complexity: float
-    """I(X;T)."""
+    """I(X;T): what T keeps of X."""
     informativeness: float
-    """I(T;Y)."""
+    """I(T;Y): what T keeps about Y."""
     entropy: float
-    """H(T)."""
+    """H(T): what it takes to name a cluster."""
     cost: float
     """H(T) - alpha H(T|X) - beta I(T;Y)."""
     converged: bool
+    """Whether the search met the tolerance within `max_iterations`."""
     capped: bool
     """Whether a limit on clusters may have raised the cost. A larger `max_clusters` lifts it."""
     _source: Source = field(repr=False)
@@ -48,7 +65,7 @@ class Solution:
 
     @property
     def encoder(self) -> NDArray[np.float64]:
-        """q(t|x), as (X, T)."""
+        """q(t|x), as (X, T): the chance that each x goes to each cluster."""
         self._require_space("encoder", self.joint.shape[0])
         encoder = self._source.encoder(self.joint._rows)[self.joint._groups]
         if (is_unseen := self.joint._groups < 0).any():
@@ -73,24 +90,28 @@ class Solution:
 
     @functools.cached_property
     def marginal(self) -> NDArray[np.float64]:
-        """q(t)."""
+        """q(t): the share of each cluster."""
         return checks.frozen(self._source.marginal(self.joint._rows))
 
     @property
     def decoder(self) -> NDArray[np.float64]:
-        """q(y|t), as (T, Y)."""
+        """q(y|t), as (T, Y): what each cluster predicts about Y."""
         self._require_space("decoder", self.joint.shape[1])
         table = self._source.joint(self.joint._rows)
         table[~table.any(axis=1)] = self.joint._rows.py  # a cluster that no x uses says nothing
         return self.joint._widened(table / table.sum(axis=1, keepdims=True))
 
     def score(self, pxy: Any, *, unseen: str = "marginal") -> "Score":
-        """Return this encoder's `complexity` and `informativeness` on another joint.
+        """Measure this encoder on another joint, such as one of new samples.
 
         Args:
             pxy: A `Joint` or a table. If both joints have labels, rows are matched by those.
             unseen: For an x that the encoder has never seen: "marginal" encodes it as q(t), so that
-                it tells nothing, and "refuse" raises. The result has their share, as `unseen`.
+                it tells nothing, and "refuse" raises.
+
+        Returns:
+            The `complexity` and `informativeness` on that joint, and the share of it that is
+            `unseen`.
         """
         from ibcore.ib._curves import scoring
 

@@ -21,13 +21,26 @@ _SPARSE_SIZE = 2**14  # a smaller table is always dense
 
 
 class Joint:
-    """A joint distribution P(X, Y), from a table of probabilities or counts whose rows are X.
+    """A joint distribution P(X, Y), checked and ready to be solved.
 
-    The table may be an array, a SciPy sparse array or matrix, or a DataFrame, whose labels reach
-    the results. It is copied and checked once, which saves time when it is solved repeatedly.
+    Every solver takes a plain table too. A `Joint` is copied and checked once, which saves time
+    when it is solved repeatedly. `from_samples` and `from_trials` count one from observations.
+
+    Args:
+        pxy: Probabilities or counts, with a row for each x and a column for each y. It may be an
+            array, a SciPy sparse array or matrix, or a DataFrame, whose labels reach the results.
+
+    Example:
+        >>> from ibcore import ib
+        >>> joint = ib.Joint([[30, 10], [0, 40]])
+        >>> joint
+        <joint of 2 x 2, I(X;Y) = 0.5488 bits>
+        >>> print(joint.px, joint.py)
+        [0.5 0.5] [0.375 0.625]
     """
 
     shape: tuple[int, int]
+    """The numbers of values of X and of Y."""
     px: NDArray[np.float64]
     """p(x)."""
     x_labels: Any = None
@@ -69,11 +82,30 @@ class Joint:
 
     @classmethod
     def from_samples(cls, x: Any, y: Any, *, window_x: int = 1, window_y: int = 1) -> "Joint":
-        """Count paired samples of any hashable type.
+        """Count a joint from paired samples of any hashable type.
 
         With windows, X is the past word x[t - window_x + 1 : t + 1] and Y the future word
         y[t : t + window_y], as in embo. Only the words that occur are stored, in sorted order.
-        Fractional numbers that mostly differ are refused: bin them, or make them a Categorical.
+
+        Args:
+            x: A sequence of samples. Fractional numbers that mostly differ are refused: bin them,
+                or make them a Categorical.
+            y: The sample that goes with each of those, under the same rule.
+            window_x: How many successive samples of x make one word.
+            window_y: How many successive samples of y make one word.
+
+        Returns:
+            A joint that knows its labels and `n_samples`, so that its curves have a `baseline` and
+            `held_out` figures.
+
+        Example:
+            >>> from ibcore import ib
+            >>> sky = ["sun", "rain", "sun", "rain"]
+            >>> joint = ib.Joint.from_samples(sky, ["walk", "bus", "bus", "bus"])
+            >>> list(joint.x_labels), list(joint.y_labels)
+            (['rain', 'sun'], ['bus', 'walk'])
+            >>> joint.to_array().round(2).tolist()
+            [[0.5, 0.0], [0.25, 0.25]]
         """
         return cls.from_trials([x], [y], window_x=window_x, window_y=window_y)
 
@@ -81,7 +113,17 @@ class Joint:
     def from_trials(
         cls, xs: Sequence[Any], ys: Sequence[Any], *, window_x: int = 1, window_y: int = 1
     ) -> "Joint":
-        """Count like `from_samples` over several trials. No window crosses from one to the next."""
+        """Count like `from_samples` over several trials. No window crosses from one to the next.
+
+        Args:
+            xs: A sequence of samples for each trial. Trials may differ in length.
+            ys: For each trial, the samples that go with those.
+            window_x: How many successive samples of x make one word.
+            window_y: How many successive samples of y make one word.
+
+        Returns:
+            The joint of all the trials together.
+        """
         from ibcore.ib._input.samples import count_words
 
         counted = count_words(xs, ys, window_x, window_y)
@@ -93,12 +135,20 @@ class Joint:
         return joint
 
     def shuffled(self, *, seed: int = 0) -> "Joint":
-        """Return the joint of the same samples paired at random: all its information is chance."""
+        """Pair the same samples at random, to see how much information chance alone gives.
+
+        Args:
+            seed: One seed gives one pairing.
+
+        Returns:
+            A joint with the same p(x) and p(y). Only a joint from samples can be shuffled.
+        """
         from ibcore.ib._input.samples import shuffled_counts
 
         if self.n_samples is None:
             raise ValueError("only a joint from samples can be shuffled: use Joint.from_samples")
-        x_counts, y_counts = (np.rint(p * self.n_samples).astype(int) for p in (self.px, self.py))
+        x_counts = np.rint(self.px * self.n_samples).astype(int)
+        y_counts = np.rint(self.py * self.n_samples).astype(int)
         joint = Joint(shuffled_counts(x_counts, y_counts, seeds.generator(seed, "shuffle")))
         joint.x_labels, joint.y_labels = self.x_labels, self.y_labels
         return joint
@@ -160,7 +210,8 @@ def _checked(pxy: Any) -> Any:
     if len(pxy.shape) != 2:
         raise ValueError(f"pxy must be a table with a row for each x, not of shape {pxy.shape}")
     count, width = map(int, pxy.shape)
-    if max(count, pxy.nnz if is_sparse else count * width) > MAX_ENTRIES or width > MAX_COLUMNS:
+    entries = pxy.nnz if is_sparse else count * width
+    if max(count, entries) > MAX_ENTRIES or width > MAX_COLUMNS:
         raise ValueError(
             f"pxy is too large for memory at {count:,} x {width:,}: the limits are {MAX_ENTRIES:,} "
             f"rows or stored entries and {MAX_COLUMNS:,} columns. Make it sparse, or coarser"
@@ -173,7 +224,9 @@ def _without_empty_columns(table: Any) -> tuple[Any, NDArray[np.intp], int]:
     width = table.shape[1]
     totals = table.sum(axis=0) if isinstance(table, np.ndarray) else np.bincount(table.indices)
     (columns,) = totals.nonzero()
-    return table if len(columns) == width else table[:, columns], columns, width
+    if len(columns) < width:
+        table = table[:, columns]
+    return table, columns, width
 
 
 def _laid_out(table: Any) -> tuple[NDArray, NDArray, NDArray]:

@@ -42,7 +42,8 @@ def count_words(
     """Count the pairs of words that occur."""
     window_x = checks.integer("window_x", window_x, 1, MAX_WINDOW)
     window_y = checks.integer("window_y", window_y, 1, MAX_WINDOW)
-    xs, ys = [_sequence("x", x) for x in x_trials], [_sequence("y", y) for y in y_trials]
+    xs = [_sequence("x", x) for x in x_trials]
+    ys = [_sequence("y", y) for y in y_trials]
     lengths = [len(x) for x in xs]
     if lengths != [len(y) for y in ys]:
         raise ValueError("x and y must be paired: give as many samples of each, in every trial")
@@ -50,16 +51,20 @@ def count_words(
         raise ValueError(
             f"x and y are too short: these windows need {window_x + window_y - 1} samples in a row"
         )
-    x, y = _coded("x", xs), _coded("y", ys)
-    if window_x > 1 or window_y > 1:
+    x = _coded("x", xs)
+    y = _coded("y", ys)
+    has_windows = window_x > 1 or window_y > 1
+    if has_windows:
         ends = np.cumsum(lengths)
         spans = zip(ends - lengths + window_x - 1, ends - window_y + 1, strict=True)
         now = np.concatenate([np.arange(start, stop) for start, stop in spans])
-        x, y = _words(x, now - window_x + 1, window_x), _words(y, now, window_y)
+        x = _words(x, now - window_x + 1, window_x)
+        y = _words(y, now, window_y)
     counts = _counts(x, y)
-    rows, columns = np.flatnonzero(counts.sum(axis=1)), np.flatnonzero(counts.sum(axis=0))
+    rows = np.flatnonzero(counts.sum(axis=1))
+    columns = np.flatnonzero(counts.sum(axis=0))
     blocks = None
-    if window_x > 1 or window_y > 1:
+    if has_windows:
         entries = counts.nonzero()
         stretches = zip(np.array_split(x.codes, FOLDS), np.array_split(y.codes, FOLDS), strict=True)
         tables = (_counts(x._replace(codes=a), y._replace(codes=b)) for a, b in stretches)
@@ -109,14 +114,18 @@ def _coded(name: str, trials: list[pd.Series]) -> Coded:
         return Coded(order.argsort()[codes], alphabet.categories[alphabet.codes[order]])
     with contextlib.suppress(TypeError):  # symbols that have no order keep the order they came in
         order = alphabet.argsort()
-        codes, alphabet = order.argsort()[codes], alphabet[order]
+        codes = order.argsort()[codes]
+        alphabet = alphabet[order]
     return Coded(codes, alphabet)
 
 
 def _words(symbols: Coded, starts: NDArray[np.int64], window: int) -> Coded:
     if window == 1:
         return Coded(symbols.codes[starts], symbols.alphabet)
-    words, bound, base = np.zeros(len(starts), np.int64), 1, len(symbols.alphabet)
+    # A word is read as a number, with a digit for each symbol. All words are less than `bound`.
+    base = len(symbols.alphabet)
+    words = np.zeros(len(starts), np.int64)
+    bound = 1
     for offset in range(window):
         words *= base
         words += symbols.codes[offset:][starts]

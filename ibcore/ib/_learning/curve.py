@@ -35,16 +35,32 @@ class Clusters(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LearnedSolution:
-    """A summary T of the features. Its figures, in bits, are from held-out samples."""
+    """A summary T of the features, which can encode new samples.
+
+    A `LearnedCurve` has one for each beta. Its figures, in bits, are from held-out samples.
+
+    Example:
+        The label is the sign of x, so T puts new samples together if their signs agree.
+
+        >>> import numpy as np
+        >>> from ibcore import ib
+        >>> x = np.random.default_rng(0).normal(size=500)
+        >>> solution = ib.learn(x, x > 0, model="linear", betas=[3])[0]
+        >>> clusters = solution.encode([-2, -1, 1, 2]).argmax(axis=1)
+        >>> print(clusters == clusters[0])
+        [ True  True False False]
+    """
 
     beta: float
+    """How many bits of complexity one bit about Y was worth."""
     complexity: float
     """I(X;T)."""
     informativeness: float
     """An estimate of a lower bound on I(T;Y): H(Y) + the mean of log2 q(y|t)."""
     low: float
+    """The lower end of a 95% interval for that bound."""
     high: float
-    """With `low`, a 95% interval for that bound."""
+    """The upper end of that interval."""
     _columns: list[Column] = field(repr=False)
     _model: Model = field(repr=False)
     _clusters: Clusters = field(repr=False)
@@ -60,7 +76,14 @@ class LearnedSolution:
         return self._clusters.decoder.copy()
 
     def encode(self, x: Any) -> NDArray[np.float64]:
-        """Return q(t|x) as (samples, T), for samples in the form that was learned from."""
+        """Summarise samples, which may be new ones.
+
+        Args:
+            x: Samples in the form that was learned from, with the same features.
+
+        Returns:
+            q(t|x), as (samples, T).
+        """
         inputs = inputs_of(x, self._columns)
         encoded = np.empty((len(inputs), self.n_clusters))
         for start in range(0, len(inputs), ROWS_A_CHUNK):
@@ -70,7 +93,27 @@ class LearnedSolution:
 
 
 class LearnedCurve(Tradeoff[LearnedSolution]):
-    """The result of `learn`. Its arrays hold the figures of its solutions."""
+    """An IB curve that was estimated from samples: a `LearnedSolution` for each beta.
+
+    `learn` and `load` return one. Its figures are in bits, and from held-out samples.
+
+    Attributes:
+        beta: Each solution's beta.
+        complexity: Each solution's I(X;T).
+        informativeness: For each solution, an estimate of a lower bound on I(T;Y).
+        low: The lower end of a 95% interval for that bound.
+        high: Its upper end.
+
+    Example:
+        >>> import numpy as np
+        >>> from ibcore import ib
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+        >>> curve = ib.learn(x, x + noise > 0, model="linear", betas=[1, 20])
+        >>> curve.suggested.beta
+        20.0
+        >>> print(curve.low > 0)  # which solutions surely say something about y
+        [False  True]
+    """
 
     y_labels: list[Any]
     """The labels of y or, for numbers, the least of each bin."""
@@ -100,7 +143,14 @@ class LearnedCurve(Tradeoff[LearnedSolution]):
         return self[Band(self.informativeness, self.low, self.high).plateau(self.beta)]
 
     def best(self, *, max_complexity: float) -> LearnedSolution:
-        """Return the curve's most informative solution within a budget of bits."""
+        """Pick the most informative of the curve's own solutions within a budget.
+
+        Args:
+            max_complexity: The most that I(X;T) may be, in bits.
+
+        Returns:
+            The solution. If none fits the budget, it raises `ValueError`.
+        """
         budget = checks.real("max_complexity", max_complexity) + 1e-9
         if not (fitting := [one for one in self if one.complexity <= budget]):
             raise ValueError(
@@ -114,7 +164,13 @@ class LearnedCurve(Tradeoff[LearnedSolution]):
         return {name: getattr(self, name) for name in _FIGURES} | {"n_clusters": sizes}
 
     def save(self, path: FilePath) -> None:
-        """Write it to a versioned .npz file that holds no pickle, and that `ib.load` reads."""
+        """Write the curve, with its models, to a versioned .npz file that holds no pickle.
+
+        A curve that uses a classifier of your own cannot be saved in this way.
+
+        Args:
+            path: The file to write. `ib.load` reads it.
+        """
         models = list({id(one._model): one._model for one in self}.values())
         if not all(isinstance(model.fitted, Network) for model in models):
             raise ValueError(

@@ -141,9 +141,10 @@ def _fit(data: _Data, kind: Any, seed: int, fold: int) -> models.Model:
     generator = seeds.generator(seed, "fit", fold)
     rows = generator.permutation(np.flatnonzero(data.folds != fold))
     units = np.unique(data.units[rows])
-    is_checked = np.zeros(data.units.max() + 1, bool)
-    is_checked[generator.choice(units, max(int(_CHECKED_SHARE * len(units)), 1), False)] = True
-    is_checked = is_checked[data.units[rows]]
+    count = max(int(_CHECKED_SHARE * len(units)), 1)
+    is_checked_unit = np.zeros(data.units.max() + 1, bool)
+    is_checked_unit[generator.choice(units, count, replace=False)] = True
+    is_checked = is_checked_unit[data.units[rows]]
     with uncounted():
         model = models.fit(
             kind, data.inputs, data.target, rows[~is_checked], rows[is_checked], generator
@@ -188,7 +189,7 @@ def _score(
     surprises = -np.log2(np.bincount(labels) / len(labels))
     ratios = np.zeros((data.units[rows].max() // FOLDS + 1, len(betas)), np.float32)
     masses = [np.zeros(len(one.marginal)) for one in clusters]
-    noise = np.zeros(len(betas))
+    conditional_entropies = np.zeros(len(betas))  # H(T|X), times the number of rows
     for part in np.array_split(rows, len(rows) // ROWS_A_CHUNK + 1):
         checkpoint()
         predicted = model.predict(data.inputs[part])
@@ -196,12 +197,12 @@ def _score(
         for place, one in enumerate(clusters):
             encoded = one.encode(predicted)
             masses[place] += encoded.sum(axis=0)
-            noise[place] -= np.vdot(encoded, np.log(encoded))
+            conditional_entropies[place] -= np.vdot(encoded, np.log(encoded))
             decoded = np.log2(one.decoder.T)[labels[part]]
             found[:, place] = np.einsum("nt,nt->n", encoded, decoded) + surprises[labels[part]]
         np.add.at(ratios, data.units[part] // FOLDS, found)
     entropies = np.array([entr(mass / len(rows)).sum() for mass in masses])
-    complexity = np.maximum(entropies - noise / len(rows), 0) * BITS
+    complexity = np.maximum(entropies - conditional_entropies / len(rows), 0) * BITS
     expected = np.array([_information(one) for one in clusters])
     checkpoint(1)
     return _Fold(model, clusters, complexity, expected, ratios)

@@ -15,6 +15,7 @@ FEWEST_SAMPLES = 30
 _MOST_CATEGORIES = 1000
 _FARTHEST = 6  # standard deviations; an outlier counts as that far
 _MOST_INTEGER_LABELS = 128
+_MOST_FRACTIONAL_LABELS = 8
 _MOST_BINS = 32
 _SAMPLES_A_LABEL = 8
 
@@ -34,7 +35,7 @@ def table_of(x: Any) -> pd.DataFrame:
         if np.ndim(x) not in (1, 2):
             raise ValueError(f"x must be (samples,) or (samples, features), not {np.shape(x)}")
         x = pd.DataFrame(x, copy=False)
-    if not x.shape[1] > 0 or x.columns.has_duplicates:
+    if x.shape[1] == 0 or x.columns.has_duplicates:
         raise ValueError("x must have at least one column, and no two of one name")
     return x.infer_objects()
 
@@ -130,8 +131,7 @@ def target_of(y: Any, count: int, generator: np.random.Generator) -> Target:
     labels, names = series.factorize(sort=True)
     if len(names) == 1:
         raise ValueError("y is constant, so there is nothing to learn about it")
-    most = min(_MOST_INTEGER_LABELS, count // _SAMPLES_A_LABEL)
-    if series.dtype.kind not in "iuf" or len(names) <= (most if (names % 1 == 0).all() else 8):
+    if _are_labels(series, names):
         if len(names) > min(MAX_LABELS, count // 2):
             raise ValueError(
                 f"y has {len(names):,} labels in {count:,} samples: merge them into at most "
@@ -142,6 +142,17 @@ def target_of(y: Any, count: int, generator: np.random.Generator) -> Target:
     bins = int(np.clip(count // _SAMPLES_A_LABEL, 2, _MOST_BINS))
     sizes = np.bincount(labels)
     middles = (sizes.cumsum() - sizes / 2) / count
-    _, firsts, bin_of = np.unique((middles * bins).astype(int), True, True)
+    _, firsts, bin_of = np.unique(
+        (middles * bins).astype(int), return_index=True, return_inverse=True
+    )
     scores = ndtri((ranks + 0.5) / count).astype(np.float32)
     return Target(bin_of[labels], names[firsts].tolist(), scores)
+
+
+def _are_labels(series: pd.Series, values: pd.Index) -> bool:
+    """Say whether samples with these distinct values are labels, rather than numbers to bin."""
+    if series.dtype.kind not in "iuf":
+        return True
+    if (values % 1 == 0).all():
+        return len(values) <= min(_MOST_INTEGER_LABELS, len(series) // _SAMPLES_A_LABEL)
+    return len(values) <= _MOST_FRACTIONAL_LABELS

@@ -80,7 +80,8 @@ class Annealed(Tabular):
         if self.fits_identity and self.limit == self.rows.count:
             return None
         with uncounted():
-            return self._hard().follow(Chain([math.inf if self.fits_identity else beta]))[0].source
+            (point,) = self._hard().follow(Chain([math.inf if self.fits_identity else beta]))
+        return point.source
 
     def _with_softened(self, runner: Runner, chains: list[Chain]) -> Points:
         """Below alpha 1 there are many local optima, and good ones lie near hard clusterings."""

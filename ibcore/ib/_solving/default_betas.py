@@ -11,6 +11,8 @@ from ibcore.ib._solving.settings import MAX_BETA
 from ibcore.ib._solving.solver import SATURATED
 from ibcore_ext.ib import tuning
 
+_CLIMB = 8  # times the last beta: long strides, since the betas between are filled in afterwards
+
 
 def cover(frontier: Frontier) -> list[float]:
     """Add betas until the curve is covered, and return those that make it up, rising."""
@@ -43,10 +45,11 @@ def _saturating_beta(frontier: Frontier) -> float:
     beta = 1.0
     before = 0.0
     while beta < MAX_BETA:
-        beta = min(8 * beta, MAX_BETA)
+        beta = min(_CLIMB * beta, MAX_BETA)
         top = frontier.solver.solve(frontier.runner, [beta], {})[beta]
         best = min([top, *frontier.rivals], key=lambda p: p.cost(beta, frontier.solver.alpha))
-        has_stalled = top.capped and 0 < SATURATED * best.informativeness <= before
+        has_risen = SATURATED * best.informativeness > before
+        has_stalled = top.capped and best.informativeness > 0 and not has_risen
         if has_stalled or best.informativeness >= SATURATED * frontier.solver.rows.information:
             break
         before = best.informativeness
@@ -68,7 +71,8 @@ def _fillers(frontier: Frontier, betas: list[float], is_whole: bool) -> list[flo
     alpha = frontier.solver.alpha
     rows = frontier.solver.rows
     top = frontier.at(betas[-1])
-    size = (top.price(alpha), top.informativeness) if is_whole else (rows.entropy, rows.information)
+    width = top.price(alpha) if is_whole else rows.entropy
+    height = top.informativeness if is_whole else rows.information
     fillers = []
     for pair in itertools.pairwise(betas):
         low, high = map(frontier.at, pair)
@@ -77,10 +81,10 @@ def _fillers(frontier: Frontier, betas: list[float], is_whole: bool) -> list[flo
             continue
         share = tuning.LARGEST_GAP if low.informativeness > 0 else tuning.FIRST_GAP
         is_deep = alpha == 1 and gap.depth > frontier.solver.deepest_gap(gap.tie)
-        pieces = math.ceil(gap.size(*size) / share / tuning.GAP_MARGIN)
+        pieces = math.ceil(gap.size(width, height) / share / tuning.GAP_MARGIN)
         if pieces > 2 and frontier.solver.is_continuum(high.source):
             fillers += np.geomspace(*pair, pieces + 1)[1:-1].tolist()
-        elif is_deep or gap.size(*size) > share:
+        elif is_deep or gap.size(width, height) > share:
             fillers.append(gap.tie)
     return fillers
 

@@ -123,7 +123,8 @@ class Frontier:
 
     def _slight_split(self, beta: float) -> Point:
         """Return the best of ever slighter splits of p(y) along its unstable direction."""
-        rows, direction = self.solver.rows, self.solver.first_split.of_y
+        rows = self.solver.rows
+        direction = self.solver.first_split.of_y
         tilts = np.outer([1, -1], direction / np.abs(direction).max())
         best = self.solver.single
         for size in 0.5 ** np.arange(1, tuning.SPLIT_HALVINGS):

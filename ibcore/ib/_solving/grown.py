@@ -93,7 +93,8 @@ class Grown(Solver):
         In a continuum no rung is needed above a beta, and a default curve goes on by `beyond`.
         """
         self._growth.prepare()
-        self._has_climbed |= not known
+        if not known:
+            self._has_climbed = True
         beta = max(known, default=1.0)
         point = known.get(beta, self.single)
         topics = None if known else find_topics(self.rows, self.settings, self.limit)
@@ -110,7 +111,8 @@ class Grown(Solver):
                 starts += (topics.labels,)
                 topics = None
             beta = rung
-            point = rungs[beta] = self.run(runner, [Chain([beta], starts)])[beta]
+            point = self.run(runner, [Chain([beta], starts)])[beta]
+            rungs[beta] = point
         self._descend(runner, rungs)
         return rungs
 
@@ -143,9 +145,10 @@ class Grown(Solver):
         if len(known) < 2:
             return math.inf
         low, high = sorted(known)[-2:]
-        before, now = (1 - known[b].informativeness / self.rows.information for b in (low, high))
-        power = max(math.log(max(before / now, 1)) / math.log(high / low), 1)
-        return tuning.SATURATION_MARGIN * high * (now / (1 - SATURATED)) ** (1 / power)
+        lost_at_low = 1 - known[low].informativeness / self.rows.information
+        lost_at_high = 1 - known[high].informativeness / self.rows.information
+        power = max(math.log(max(lost_at_low / lost_at_high, 1)) / math.log(high / low), 1)
+        return tuning.SATURATION_MARGIN * high * (lost_at_high / (1 - SATURATED)) ** (1 / power)
 
     def _middles(self, betas: list[float], found: Points) -> list[Chain]:
         """Return chains for the betas that are due: each gap's middle one, or a few together."""

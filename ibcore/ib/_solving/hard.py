@@ -63,7 +63,7 @@ class Hard(Tabular):
         if over:
             start = Labels.numbered(ordered.with_clusters(most, self.settings.threads))
             for beta, point in zip(over, self._search(over, start), strict=True):
-                points[beta] = point.found_by(point.iterations, point.converged, True)
+                points[beta] = point.found_by(point.iterations, point.converged, capped=True)
         return list(points.values())
 
 
@@ -82,7 +82,7 @@ def best_clustering(
         found = runner.map(functools.partial(from_start, rough), range(starts))
         start = max(found, key=lambda point: point.informativeness).source
     (best,) = fine.follow(Chain([math.inf], (start,)))
-    return best.found_by(best.iterations, best.converged, False)
+    return best.found_by(best.iterations, best.converged, capped=False)
 
 
 def from_start(solver: Hard, number: int) -> Point:

@@ -5,6 +5,7 @@ on merged rows is all but one on the real rows while beta times the information 
 Sparse rows have one level, since merged ones would no longer be sparse.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def finest_level(rows: Rows) -> Level:
     values = rows.conditional()
     # KL divergence is, nearby, the squared distance between square roots.
     order = tree_order(np.sqrt(values, dtype=np.float32), checkpoint)
-    width = -(-rows.width // PADDING) * PADDING
+    width = math.ceil(rows.width / PADDING) * PADDING
     return Level(Tiles(dense_rows(rows.px[order], _padded(values[order], width))), order, 1)
 
 
@@ -73,9 +74,11 @@ def level_for(levels: list[Level], beta: float) -> Level:
 
 def _halved(level: Level) -> Level:
     checkpoint()
-    mass, values = level.rows.px, level.rows.conditional()
+    mass = level.rows.px
+    values = level.rows.conditional()
     paired = len(mass) // 2
-    merged_mass, merged = mass[::2].copy(), _padded(values[::2], level.rows.width)
+    merged_mass = mass[::2].copy()
+    merged = _padded(values[::2], level.rows.width)
     merged_mass[:paired] += mass[1::2]
     second_share = mass[1::2] / np.maximum(merged_mass[:paired], 1e-300)
     merged[:paired] += second_share[:, None] * (values[1::2] - merged[:paired])

@@ -61,7 +61,8 @@ class Rounds:
         best = self.settle(lists, has_twins, tuning.STEPS_BEFORE_SEEDS)
         for _ in range(tuning.MOST_ROUNDS):
             wanted = seed_rows(rows, best.survey, generator)
-            granted = wanted[: int(min(max(self._limit - best.lists.clusters, 0), len(wanted)))]
+            vacancies = max(self._limit - best.lists.clusters, 0)  # infinite without a limit
+            granted = wanted[: int(min(vacancies, len(wanted)))]
             lists = recruited(
                 self._level, best.lists, best.survey, granted, self._beta, self._reach, generator
             )

@@ -16,7 +16,8 @@ def spread_pass(
     """Pass over chunks of rows on the runner's threads. Return the image and H(T|X)."""
     # Each chunk returns a whole table, so it must hold many times the entries of one row of that.
     most = min(rows.entries * len(bias) // tuning.CHUNK_WORK, rows.entries // (64 * rows.width))
-    chunks = 2 ** max(min(most, tuning.MOST_CHUNKS), 1).bit_length() // 2
+    most = max(min(most, tuning.MOST_CHUNKS), 1)
+    chunks = 2 ** (most.bit_length() - 1)  # rounded down to a power of two
     edges = [rows.count * chunk // chunks for chunk in range(chunks + 1)]
 
     def absorb(chunk: int) -> tuple[NDArray[np.float64], float]:

@@ -19,7 +19,8 @@ class TorchPass:
     """Keeps a joint's rows on a device, in blocks, and returns each image and H(T|X)."""
 
     def __init__(self, rows: Rows, most_clusters: int, device: str) -> None:
-        self._rows, self._device = rows, device
+        self._rows = rows
+        self._device = device
         self._step = max(1, _BLOCK_LOGITS // most_clusters)
         self._blocks: dict[torch.dtype, list[tuple[Any, ...]]] = {}
 
@@ -52,8 +53,10 @@ class TorchPass:
     def _block(self, start: int, dtype: torch.dtype) -> tuple[Any, ...]:
         """Return p(x), p(y|x) and its transpose."""
         mass, values, starts, columns = self._rows.arrays
-        mass, starts = mass[start : start + self._step], starts[start : start + self._step + 1]
-        entries, shape = slice(starts[0], starts[-1]), (len(mass), self._rows.width)
+        mass = mass[start : start + self._step]
+        starts = starts[start : start + self._step + 1]
+        entries = slice(starts[0], starts[-1])
+        shape = (len(mass), self._rows.width)
         shares = torch.tensor(mass, dtype=dtype, device=self._device)
         if not self._rows.is_sparse:
             data = torch.tensor(values[entries], dtype=dtype, device=self._device)

@@ -1,4 +1,4 @@
-"""One point of a rate-distortion curve, with its certificate."""
+"""One point of a rate-distortion curve, by the iteration and the bound of Blahut (1972)."""
 
 import math
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from ibcore_ext.ib.blahut import compact, iterate
 
 _ENTRIES_A_BURST = 3e7
 _LEAST_STEPS_A_BURST = 30
+_MOST_STEPS_A_BURST = 1000  # so that faded columns are soon set aside
 _MOST_STEPS = 200_000
 _MARGIN = 0.97  # of the tolerance, for the rounding of float32
 _FADED = 1e-4  # of an even share: a column below it that is still shrinking is set aside
@@ -56,9 +57,8 @@ class Source:
         from scipy.special import rel_entr
 
         rate = self.px @ rel_entr(encoder, self.px @ encoder + 1e-300).sum(axis=1) / math.log(2)
-        return max(float(rate), 0), float(
-            self.px @ (self.least + (encoder * self.excess).sum(axis=1))
-        )
+        distortion = self.px @ (self.least + (encoder * self.excess).sum(axis=1))
+        return max(float(rate), 0), float(distortion)
 
     def solve(self, beta: float, tolerance: float) -> tuple[NDArray[np.float64], Figures]:
         """Return a marginal whose encoder has a gap within the tolerance, and its figures."""
@@ -69,11 +69,12 @@ class Source:
         kept = _first_columns(kernel)
         compacted = compact(kernel, kept)
         aim = _MARGIN * tolerance
-        streak = taken = 0
+        streak = 0
+        taken = 0
         while True:
             checkpoint()
             steps = max(int(_ENTRIES_A_BURST / compacted[0].size), _LEAST_STEPS_A_BURST)
-            steps = min(steps, 1000)
+            steps = min(steps, _MOST_STEPS_A_BURST)
             now, earlier = logs[kept], before[kept]
             shares, factors, streak = iterate(
                 *compacted, self.px, now, earlier, streak, steps, 2**aim

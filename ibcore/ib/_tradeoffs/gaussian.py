@@ -23,19 +23,43 @@ _LAST_SHORTFALL = 1e-3  # of I(X;Y), where the default curve ends
 
 @dataclass(frozen=True, eq=False)
 class GaussianSolution:
-    """T = `projection` (X - `mean`) + standard normal noise."""
+    """A summary of a Gaussian X: T = `projection` (X - `mean`) + standard normal noise.
+
+    A `GaussianCurve` has one for each beta, and its `best` returns one.
+
+    Example:
+        Only the first of X's two dimensions is correlated with Y, so T ignores the second.
+
+        >>> from ibcore import ib
+        >>> covariance = [[1, 0, 0.8], [0, 1, 0], [0.8, 0, 1]]
+        >>> solution = ib.gaussian(covariance=covariance, x_size=2).best(max_complexity=1)
+        >>> abs(solution.projection).round(2).tolist()
+        [[1.73, 0.0]]
+        >>> solution.encode([[1, 5], [2, 0], [0, 3]]).shape
+        (3, 1)
+    """
 
     beta: float
+    """How many bits of complexity one bit about Y was worth."""
     complexity: float
     """I(X;T), in bits."""
     informativeness: float
     """I(T;Y), in bits."""
     projection: NDArray[np.float64]
-    """(dimensions of T, dimensions of X)."""
+    """The matrix that maps X to T, as (dimensions of T, dimensions of X)."""
     mean: NDArray[np.float64]
+    """The mean of X, which is zero if only a covariance was given."""
 
     def encode(self, x: ArrayLike, *, seed: int | None = None) -> NDArray[np.float64]:
-        """Return the mean of T for each row of `x` or, with a seed, a draw of it."""
+        """Summarise samples of X.
+
+        Args:
+            x: The samples, as (n, dimensions of X), or as (n,) if X has one dimension.
+            seed: Seeds the noise. Without it, no noise is added.
+
+        Returns:
+            For each sample, the mean of T or, with a seed, a draw of it.
+        """
         rows = checks.numbers("x", x)
         rows = rows[:, None] if rows.ndim == 1 and len(self.mean) == 1 else rows
         if rows.shape[-1:] != self.mean.shape:
@@ -55,8 +79,9 @@ def gaussian(
 ) -> "GaussianCurve":
     """Return the IB curve of jointly Gaussian X and Y, from samples or from their covariance.
 
-    From samples it is that of their sample covariance, which few samples of many dimensions
-    flatter. `ib.learn` gives held-out figures.
+    The closed form is that of Chechik, Globerson, Tishby and Weiss (2005). From samples, the curve
+    is that of their sample covariance, which overstates the information if the samples are few and
+    the dimensions many. `ib.learn` gives held-out figures.
 
     Args:
         x: Samples of X, as (n,) or (n, dimensions). Constant or repeated columns add nothing.
@@ -82,20 +107,23 @@ def gaussian(
     else:
         raise TypeError("give samples x and y, or else covariance= and x_size=")
     size = len(mean)
-    from_x, from_y = _whitening(matrix[:size, :size]), _whitening(matrix[size:, size:])
+    from_x = _whitening(matrix[:size, :size])
+    from_y = _whitening(matrix[size:, size:])
     directions, correlations, _ = np.linalg.svd(
         from_x @ matrix[:size, size:] @ from_y.T, full_matrices=False
     )
     if (correlations**2 > 1 - _ROUNDING).any():
         raise ValueError("a part of Y is an exact function of X, so I(X;Y) is infinite: add noise")
-    counts = correlations**2 > _ROUNDING
+    is_informative = correlations**2 > _ROUNDING
     asked = None if betas is None else checked_betas(betas)
-    return GaussianCurve(correlations[counts], directions.T[counts] @ from_x, mean, asked)
+    directions = directions.T[is_informative] @ from_x
+    return GaussianCurve(correlations[is_informative], directions, mean, asked)
 
 
 def _of_samples(x: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
-    xs, ys = checks.numbers("x", x), checks.numbers("y", y)
-    if {xs.ndim, ys.ndim} - {1, 2} or len(xs) != len(ys):
+    xs = checks.numbers("x", x)
+    ys = checks.numbers("y", y)
+    if xs.ndim not in (1, 2) or ys.ndim not in (1, 2) or len(xs) != len(ys):
         raise ValueError(f"x and y must have a row for each sample, not {xs.shape} and {ys.shape}")
     both = np.column_stack([xs, ys])
     if len(both) <= both.shape[1] + 1:
@@ -118,15 +146,34 @@ def _checked_covariance(covariance: ArrayLike) -> NDArray:
 
 def _whitening(covariance: NDArray) -> NDArray:
     """Return the map to uncorrelated coordinates of variance 1, without those that do not vary."""
-    spreads = np.sqrt(np.diag(covariance))
-    spreads[spreads == 0] = 1
-    variances, axes = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    deviations = np.sqrt(np.diag(covariance))
+    deviations[deviations == 0] = 1
+    variances, axes = np.linalg.eigh(covariance / np.outer(deviations, deviations))
     varies = variances > _ROUNDING
-    return (axes[:, varies] / np.sqrt(variances[varies])).T / spreads
+    return (axes[:, varies] / np.sqrt(variances[varies])).T / deviations
 
 
 class GaussianCurve(Tradeoff[GaussianSolution]):
-    """The Gaussian IB curve. `complexity` and `informativeness` hold its figures, in bits."""
+    """The IB curve of jointly Gaussian X and Y: a `GaussianSolution` for each beta.
+
+    `gaussian` and `load` return one.
+
+    Attributes:
+        beta: Each solution's beta.
+        complexity: Each solution's I(X;T), in bits.
+        informativeness: Each solution's I(T;Y), in bits.
+
+    Example:
+        T gains a dimension where beta passes 1 / correlation², here at 1.56 and at 4.
+
+        >>> from ibcore import ib
+        >>> covariance = [[1, 0, 0.8, 0], [0, 1, 0, 0.5], [0.8, 0, 1, 0], [0, 0.5, 0, 1]]
+        >>> curve = ib.gaussian(covariance=covariance, x_size=2, betas=[1.5, 3, 5])
+        >>> print(curve.correlations.round(2))
+        [0.8 0.5]
+        >>> print(curve.to_dict()["dimensions"])
+        [0 1 2]
+    """
 
     correlations: NDArray[np.float64]
     """The canonical correlations, falling."""
@@ -162,7 +209,14 @@ class GaussianCurve(Tradeoff[GaussianSolution]):
         return GaussianSolution(beta, *figures, projection, self._mean)
 
     def best(self, *, max_complexity: float) -> GaussianSolution:
-        """Return the solution that spends exactly so many bits, or none if X says nothing of Y."""
+        """Find the most informative solution within a budget, whichever betas the curve has.
+
+        Args:
+            max_complexity: The budget for I(X;T), in bits.
+
+        Returns:
+            The solution that spends exactly that. If X says nothing about Y, it spends nothing.
+        """
         bits = checks.real("max_complexity", max_complexity, 0, 400)
         return self._at(np.array([self._beta_for(bits)]))[0]
 
@@ -172,7 +226,11 @@ class GaussianCurve(Tradeoff[GaussianSolution]):
         return figures | {"dimensions": (self._gains(self.beta) > 0).sum(axis=1)}
 
     def save(self, path: FilePath) -> None:
-        """Write it to a versioned .npz file that holds no pickle, and that `ib.load` reads."""
+        """Write the curve to a versioned .npz file that holds no pickle.
+
+        Args:
+            path: The file to write. `ib.load` reads it.
+        """
         arrays = {
             "correlations": self.correlations,
             "directions": self._directions,
@@ -195,10 +253,12 @@ class GaussianCurve(Tradeoff[GaussianSolution]):
 
     def _beta_for(self, bits: float) -> float:
         """The complexity is the largest, over n, of what the first n directions would spend."""
+        if not len(self.correlations):
+            return 1.0
         shared = self.correlations**2
         odds = np.log2(shared / (1 - shared)).cumsum()
         counts = np.arange(1, len(shared) + 1)
-        return 1 + 2 ** float(np.min((2 * bits - odds) / counts)) if len(shared) else 1.0
+        return 1 + 2 ** float(np.min((2 * bits - odds) / counts))
 
     def _default_betas(self) -> NDArray[np.float64]:
         if not len(self.correlations):

@@ -24,6 +24,8 @@ _WIDEST_GAP = 1 / 20  # of the curve's extent, between two default points
 _NEAR_THE_END = 1e-3  # of its extent, from where the default curve may stop
 _SAME_BETA = 1.01  # a gap between betas that are so near is a straight stretch
 _BISECTIONS = 12
+_MOST_HALVINGS = 60  # of beta, on the way to the least rate: a guard against an endless search
+_MOST_TRIPLINGS = 100  # likewise, on the way to the least distortion
 
 
 class _Point(NamedTuple):
@@ -34,9 +36,24 @@ class _Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DistortionSolution:
-    """An encoder, with its figures."""
+    """One point of a rate-distortion curve: an encoder, with its figures.
+
+    A `DistortionCurve` has one for each beta, and its `best` returns one.
+
+    Example:
+        Half a bit is enough to reproduce a fair coin with 11% of errors.
+
+        >>> from ibcore import ib
+        >>> curve = ib.rate_distortion([0.5, 0.5], [[0, 1], [1, 0]])
+        >>> solution = curve.best(max_rate=0.5)
+        >>> round(solution.distortion, 2)
+        0.11
+        >>> solution.encoder.round(2).tolist()
+        [[0.89, 0.11], [0.11, 0.89]]
+    """
 
     beta: float
+    """The price of a unit of distortion, in bits."""
     rate: float
     """I(X; reproduction), in bits."""
     distortion: float
@@ -66,7 +83,8 @@ def rate_distortion(
 
     Args:
         px: The source's probabilities, or counts.
-        distortion: (X, reproductions). Infinity forbids a reproduction.
+        distortion: The cost of each reproduction of each x, as (X, reproductions). Infinity
+            forbids a reproduction.
         betas: The price of a unit of distortion, in bits. By default they cover the whole curve.
         tolerance: The `gap` to reach, in bits: at least 0.00001.
         threads: By default one for each core. The result does not depend on it.
@@ -85,7 +103,8 @@ def rate_distortion(
     tolerance = checks.real("tolerance", tolerance, _LEAST_TOLERANCE, 1)
     asked = None if betas is None else checked_betas(betas).tolist()
     solve = functools.partial(_solve, source, tolerance)
-    with Runner(threads, progress=progress, label="Betas", total=len(asked or [0])) as runner:
+    total = 1 if asked is None else len(asked)
+    with Runner(threads, progress=progress, label="Betas", total=total) as runner:
         points = _cover(source, solve, runner) if asked is None else list(runner.map(solve, asked))
     return DistortionCurve(source, points, tolerance)
 
@@ -126,23 +145,28 @@ def _cover(source: Source, solve: Callable[[float], _Point], runner: Runner) -> 
         return [solve(0.0)]
     points = [solve(1 / usual)]
     least_rate = solve(0.0).figures.rate
-    unavoidable = source.px @ source.least
-    for _ in range(60):
+    for _ in range(_MOST_HALVINGS):
         if points[0].figures.rate <= least_rate + _NEAR_THE_END:
             break
         points.insert(0, solve(points[0].beta / 2))
-    # A forbidding number in place of infinity must not set the scale of the rest.
-    for _ in range(100):
+    for _ in range(_MOST_TRIPLINGS):
         last = points[-1]
-        if last.beta * (last.figures.distortion - unavoidable) <= 10 * _NEAR_THE_END and (
-            last.beta * source.excess[source.excess > 0].min() > 1
-            or last.figures.rate >= _entropy(source.px) - 10 * _NEAR_THE_END
-        ):
+        if _is_at_least_distortion(source, last):
             break
         points.append(solve(last.beta * 3))
-    while betas := list(_midpoints(points)):
+    while betas := _midpoints(points):
         points = sorted([*points, *runner.map(solve, betas)], key=lambda point: point.beta)
     return _without_repeats(points)
+
+
+def _is_at_least_distortion(source: Source, point: _Point) -> bool:
+    """Say whether a higher beta would gain next to nothing."""
+    avoidable = point.figures.distortion - source.px @ source.least
+    if not point.beta * avoidable <= 10 * _NEAR_THE_END:
+        return False
+    # A forbidding number in place of infinity must not set the scale of the rest.
+    every_error_is_dear = point.beta * source.excess[source.excess > 0].min() > 1
+    return every_error_is_dear or point.figures.rate >= _entropy(source.px) - 10 * _NEAR_THE_END
 
 
 def _entropy(px: NDArray[np.float64]) -> float:
@@ -171,7 +195,27 @@ def _without_repeats(points: list[_Point]) -> list[_Point]:
 
 
 class DistortionCurve(Tradeoff[DistortionSolution]):
-    """A rate-distortion curve. `rate`, `distortion` and `gap` hold its solutions' figures."""
+    """A rate-distortion curve: a `DistortionSolution` for each beta.
+
+    `rate_distortion` and `load` return one.
+
+    Attributes:
+        beta: Each solution's price of a unit of distortion, in bits.
+        rate: Each solution's I(X; reproduction), in bits.
+        distortion: Each solution's mean distortion.
+        gap: The most by which each solution's rate + beta x distortion can lie above the optimum,
+            in bits, by the bound of Blahut (1972).
+
+    Example:
+        The dearer an error is, the more bits are spent to avoid it.
+
+        >>> from ibcore import ib
+        >>> curve = ib.rate_distortion([0.5, 0.5], [[0, 1], [1, 0]], betas=[1, 2, 4])
+        >>> print(curve.distortion.round(2))
+        [0.33 0.2  0.06]
+        >>> print(curve.rate.round(2))
+        [0.08 0.28 0.68]
+    """
 
     _FORMAT = "ibcore rate-distortion curve"
     _VERSION = 1
@@ -205,11 +249,14 @@ class DistortionCurve(Tradeoff[DistortionSolution]):
     def best(
         self, *, max_rate: float | None = None, max_distortion: float | None = None
     ) -> DistortionSolution:
-        """Return the best encoder within one budget. It solves between the curve's points.
+        """Find the best encoder within one budget, by solving between the curve's points.
 
         Args:
             max_rate: Asks for the least distortion with no more bits than this.
             max_distortion: Asks for the least rate with no more distortion than this.
+
+        Returns:
+            The solution. If no encoder meets the budget, it raises `ValueError`.
         """
         if (max_rate is None) == (max_distortion is None):
             raise TypeError("give one budget: max_rate or max_distortion")
@@ -239,7 +286,10 @@ class DistortionCurve(Tradeoff[DistortionSolution]):
             return DistortionCurve(self._source, [inside], self._tolerance)[0]
         for _ in range(_BISECTIONS):
             middle = solve(math.sqrt(inside.beta * outside.beta))
-            inside, outside = (middle, outside) if spent(middle) <= budget else (inside, middle)
+            if spent(middle) <= budget:
+                inside = middle
+            else:
+                outside = middle
         share = (budget - spent(inside)) / (spent(outside) - spent(inside))
         return self._mixture(inside, outside, share * (1 - 1e-9))
 
@@ -267,7 +317,11 @@ class DistortionCurve(Tradeoff[DistortionSolution]):
         return DistortionSolution(first.beta, rate, distortion, max(gap, 0), encoder.copy)
 
     def save(self, path: FilePath) -> None:
-        """Write it to a versioned .npz file that holds no pickle, and that `ib.load` reads."""
+        """Write the curve to a versioned .npz file that holds no pickle.
+
+        Args:
+            path: The file to write. `ib.load` reads it.
+        """
         header = {"format": self._FORMAT, "version": self._VERSION, "tolerance": self._tolerance}
         arrays = {
             "px": self._source.px,
