@@ -53,8 +53,12 @@ cdef class Search:
 
     def __init__(self, Rows rows, Py_ssize_t limit, double tolerance, Py_ssize_t max_passes,
                  uint64_t stream, checkpoint):
-        self.rows, self.limit, self.pulse = rows, limit, Pulse(checkpoint)
-        self.tolerance, self.max_passes, self.stream = tolerance, max_passes, stream
+        self.rows = rows
+        self.limit = limit
+        self.pulse = Pulse(checkpoint)
+        self.tolerance = tolerance
+        self.max_passes = max_passes
+        self.stream = stream
         self.margins.resize(rows.count)
 
     def run(self, const double[::1] betas, const int[::1] start, bint grow, Py_ssize_t kicks,
@@ -77,7 +81,9 @@ cdef class Search:
         with nogil:
             self.partition.assign(&start[0])
             for index in range(betas.shape[0]):
-                self.index, self.passes, failures = index, 0, 0
+                self.index = index
+                self.passes = 0
+                failures = 0
                 self._improve()
                 while grow and index == 0 and self.partition.clusters < self.limit:
                     self._seed(self.partition.clusters)
@@ -184,12 +190,14 @@ cdef class Search:
         staying = self.partition.staying(row, own, price, True)
         lowest = staying - LEAST_GAIN
         if may_open and alone < lowest:
-            best, lowest = count, alone
+            best = count
+            lowest = alone
         for t in range(count):
             if estimates[t] - error < min(lowest, nearest + error):
                 cost = self.partition.joining(row, t, price)
                 if cost < lowest:
-                    best, lowest = t, cost
+                    best = t
+                    lowest = cost
         if best == own:
             return 0
         self.partition.move(x, best)

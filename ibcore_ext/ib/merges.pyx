@@ -20,7 +20,8 @@ cdef class Merges:
     """
 
     def __init__(self, Partition partition, bint relative):
-        self.partition, self.relative = partition, relative
+        self.partition = partition
+        self.relative = relative
         self.keys.resize(partition.capacity * partition.capacity)
         self.is_exact.resize(self.keys.size())
         self.least.resize(partition.capacity)
@@ -63,7 +64,8 @@ cdef class Merges:
                 self.is_exact[t * capacity + u] = self.is_exact[last * capacity + u]
                 self.is_exact[u * capacity + t] = self.is_exact[last * capacity + u]
             self.keys[t * capacity + t] = INFINITY
-            self.least[t], self.partition.changed[t] = self.least[last], False
+            self.least[t] = self.least[last]
+            self.partition.changed[t] = False
 
     cdef void _set(self, Py_ssize_t t, Py_ssize_t u, double lost, bint exact) noexcept nogil:
         cdef Py_ssize_t capacity = self.partition.capacity
@@ -121,5 +123,6 @@ cdef inline Py_ssize_t _argmin(const double* values, Py_ssize_t count) noexcept 
     cdef double least = values[0]
     for i in range(1, count):
         if values[i] < least:
-            best, least = i, values[i]
+            best = i
+            least = values[i]
     return best

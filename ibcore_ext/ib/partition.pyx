@@ -32,7 +32,10 @@ cdef class Partition:
     """Clusters are numbered from 0 without gaps: when one empties, the last takes its number."""
 
     def __init__(self, Rows rows, Py_ssize_t capacity, Pulse pulse):
-        self.rows, self.pulse, self.width, self.capacity = rows, pulse, rows.width, capacity
+        self.rows = rows
+        self.pulse = pulse
+        self.width = rows.width
+        self.capacity = capacity
         self.stride = (capacity + LANES - 1) // LANES * LANES
         self.labels.resize(rows.count)
         self.sizes.resize(capacity)
@@ -52,7 +55,8 @@ cdef class Partition:
         cdef Py_ssize_t x, t
         memset(self.table.data(), 0, self.clusters * self.width * sizeof(double))
         for t in range(self.clusters):
-            self.sizes[t], self.mass[t] = 0, 0
+            self.sizes[t] = 0
+            self.mass[t] = 0
         self.clusters = 0
         for x in range(self.rows.count):
             self.labels[x] = labels[x]
@@ -145,7 +149,8 @@ cdef class Partition:
         _logs(entries, length, logs)
         for i in range(length):
             at = columns[i] * self.stride + cluster
-            self.narrow[at], self.narrow_logs[at] = entries[i], logs[i]
+            self.narrow[at] = entries[i]
+            self.narrow_logs[at] = logs[i]
 
     cdef void _close(self, Py_ssize_t cluster, Py_ssize_t into) noexcept nogil:
         """Relabel a cluster's rows as `into`, and give its number to the last cluster."""
@@ -157,10 +162,13 @@ cdef class Partition:
         if cluster < last:
             memcpy(&self.table[cluster * self.width], &self.table[last * self.width],
                    self.width * sizeof(double))
-            self.mass[cluster], self.sizes[cluster] = self.mass[last], self.sizes[last]
+            self.mass[cluster] = self.mass[last]
+            self.sizes[cluster] = self.sizes[last]
             self._refresh(cluster, self.columns.data(), self.width)
         memset(&self.table[last * self.width], 0, self.width * sizeof(double))
-        self.mass[last], self.sizes[last], self.clusters = 0, 0, last
+        self.mass[last] = 0
+        self.sizes[last] = 0
+        self.clusters = last
 
 
 def nearest_clusters(Rows rows, const int[::1] which, const double[::1] mass,
@@ -177,12 +185,14 @@ def nearest_clusters(Rows rows, const int[::1] which, const double[::1] mass,
         for t in range(count):
             partition.mass[t] = cluster_mass[t]
         for i in range(which.shape[0]):
-            row, least = row_of(rows, which[i]), INFINITY
+            row = row_of(rows, which[i])
+            least = INFINITY
             row.mass = mass[i]
             for t in range(count):
                 cost = partition.joining(row, t, 0)
                 if cost < least:
-                    view[i], least = t, cost
+                    view[i] = t
+                    least = cost
             partition.pulse.beat(0)
     return labels
 

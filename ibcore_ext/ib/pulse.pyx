@@ -20,5 +20,6 @@ cdef class Pulse:
     cdef int flush(self) except -1 nogil:
         with gil:
             self.checkpoint(self.done)
-        self.work, self.done = 0, 0
+        self.work = 0
+        self.done = 0
         return 0

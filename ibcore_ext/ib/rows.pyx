@@ -25,9 +25,13 @@ cdef class Rows:
         cdef Py_ssize_t x, i, filled = 0
         cdef double noise = 0
         self.arrays = mass.base, values.base, starts.base, columns.base
-        self.mass, self.values = &mass[0], &values[0]
-        self.starts, self.columns = &starts[0], &columns[0]
-        self.count, self.width, self.entries = len(mass), width, len(values)
+        self.mass = &mass[0]
+        self.values = &values[0]
+        self.starts = &starts[0]
+        self.columns = &columns[0]
+        self.count = len(mass)
+        self.width = width
+        self.entries = len(values)
         self.is_sparse = self.entries < self.count * width
         self.noise.resize(self.count)
         self.marginal.resize(width)
@@ -102,8 +106,11 @@ def distinct_rows(const double[::1] table, const int64_t[::1] starts, const int[
     """
     cdef Py_ssize_t count = len(starts) - 1, x, length, kept = 0
     cdef bint is_sparse = len(table) < count * width
-    shares, groups, mass = np.empty(count), np.empty(count, np.intc), np.zeros(count)
-    values, new_starts = np.empty(len(table)), np.zeros(count + 1, np.int64)
+    shares = np.empty(count)
+    groups = np.empty(count, np.intc)
+    mass = np.zeros(count)
+    values = np.empty(len(table))
+    new_starts = np.zeros(count + 1, np.int64)
     new_columns = np.array(columns.base)
     cdef double[::1] share_view = shares, mass_view = mass, value_view = values
     cdef int[::1] group_view = groups, column_view = new_columns
@@ -116,7 +123,8 @@ def distinct_rows(const double[::1] table, const int64_t[::1] starts, const int[
     for x in range(count):
         length = starts[x + 1] - starts[x]
         row_total = sum_of(&table[0] + starts[x], length)
-        share_view[x], group_view[x] = row_total / total, -1
+        share_view[x] = row_total / total
+        group_view[x] = -1
         if row_total == 0:
             continue
         own_columns = &columns[starts[x] if is_sparse else 0]
@@ -124,7 +132,8 @@ def distinct_rows(const double[::1] table, const int64_t[::1] starts, const int[
         if not seen.count(key):
             if is_sparse:
                 memcpy(&column_view[ends[kept]], own_columns, length * sizeof(int))
-            seen[key], ends[kept + 1] = kept, ends[kept] + length
+            seen[key] = kept
+            ends[kept + 1] = ends[kept] + length
             kept += 1
         group_view[x] = seen[key]
         mass_view[group_view[x]] += share_view[x]

@@ -27,5 +27,8 @@ cdef class FixedPoint:
     cdef double tolerance_at(self, double beta) noexcept nogil
     cdef double cost(self, double beta) noexcept nogil
     cdef bint needs_float64(self, double beta, Py_ssize_t clusters) noexcept nogil
+    cdef Py_ssize_t _first_pairing(self, double beta) noexcept nogil
+    cdef bint _points_uphill(self) noexcept nogil
+    cdef void _advance(self, double momentum) noexcept nogil
     cdef double _step(self, double beta, bint exact) except -1 nogil
     cdef int _merge(self, double beta, bint in_pairs) except -1 nogil

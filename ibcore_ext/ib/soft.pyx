@@ -22,6 +22,30 @@ cdef double FLOAT32_WORK = tuning.FLOAT32_WORK
 
 cdef double DEAD = 1e-25  # the mass of a cluster that no row uses
 cdef double FLOAT32_NOISE = 1e-13  # the residual that its rounding leaves, over beta squared
+cdef double RISING = 1.01  # times the last residual: a smaller rise may be rounding
+cdef double NEARLY_CONVERGED = 4  # tolerances: so near the end, float32 is not worth going back to
+cdef Py_ssize_t QUICK_STEPS = 2  # in which a table settles that has hardly changed
+
+
+cdef inline bint _is_parting(Py_ssize_t steps, Py_ssize_t patience, double residual,
+                             double previous) noexcept nogil:
+    """Say whether new clusters may still be moving apart. Without patience there are none."""
+    if patience <= 0:
+        return False
+    if steps < patience:
+        return True
+    # A rising residual means that clusters are parting, however small it still is.
+    return previous > 0 and residual > RISING * previous
+
+
+cdef inline bint _is_time_to_pair(Py_ssize_t steps, Py_ssize_t first_pairing,
+                                  bint is_done) noexcept nogil:
+    """Comparing all pairs of clusters is dear, so it is done now and then, and at the end."""
+    return steps >= first_pairing and (is_done or steps % MERGE_EVERY == 0)
+
+
+cdef inline double _nesterov_momentum(Py_ssize_t since_restart) noexcept nogil:
+    return since_restart / (since_restart + 3.0)
 
 
 @cython.final
@@ -60,38 +84,45 @@ cdef class FixedPoint:
         """Iterate from `table` to a fixed point, and measure it.
 
         `exact` skips float32. New clusters get `patience` steps to part, before any verdict.
+        The loop ends on a float64 step that is done, and after which nothing merges.
         """
-        cdef Py_ssize_t steps = 0, run = 0
-        cdef double residual = INFINITY, previous, tolerance = self.tolerance_at(beta)
-        cdef bint has_moved = fabs(beta - self.paired_at) > MERGE_AFTER_CHANGE * beta
-        cdef bint is_parting, is_done, is_time_to_pair
+        cdef Py_ssize_t steps = 0
+        cdef Py_ssize_t since_restart = 0  # steps since the momentum was last dropped
+        cdef Py_ssize_t first_pairing = self._first_pairing(beta)
+        cdef double tolerance = self.tolerance_at(beta)
+        cdef double residual = INFINITY
+        cdef double previous
+        cdef bint is_parting, is_done, in_pairs
         while True:
-            exact = exact or self.needs_float64(beta, self.clusters)
+            if self.needs_float64(beta, self.clusters):
+                exact = True
             previous = residual
             residual = self._step(beta, exact)
             steps += 1
-            # A rising residual means that clusters are parting, however small it still is.
-            is_parting = patience > 0 and (steps < patience or residual > 1.01 * previous > 0)
+
+            is_parting = _is_parting(steps, patience, residual, previous)
             self.converged = residual < tolerance and not is_parting
             if steps == 1:
                 self.was_quick = self.converged
             is_done = self.converged or steps >= self.max_iterations
             if is_done:
                 patience = 0
-            if run and tables.agreement(self.table.data(), self.image.data(), self.last.data(),
-                                        self.table.size()) < 0:
-                run = 0
-            is_time_to_pair = (has_moved or steps > 2) and (is_done or steps % MERGE_EVERY == 0)
-            if self._merge(beta, is_time_to_pair and not is_parting):
-                exact = False
-            elif is_done and exact:
-                break
+            if since_restart > 0 and self._points_uphill():
+                since_restart = 0
+
+            in_pairs = not is_parting and _is_time_to_pair(steps, first_pairing, is_done)
+            if self._merge(beta, in_pairs):
+                exact = False  # the smaller table has to settle again
+            elif is_done:
+                if exact:
+                    break
+                exact = True  # confirm the verdict in float64
             else:
-                exact = is_done or (exact and residual < 4 * tolerance)
-            tables.extrapolate(self.last.data(), self.image.data(), self.image.size(),
-                               0 if is_done else run / (run + 3.0), self.table.data())
-            self.last.swap(self.image)
-            run += 1
+                exact = exact and residual < NEARLY_CONVERGED * tolerance
+
+            self._advance(0 if is_done else _nesterov_momentum(since_restart))
+            since_restart += 1
+
         self.iterations += steps
         self.is_last_step = True
         self.figures = tables.measure(self.rows, self.image.data(), self.clusters,
@@ -123,6 +154,26 @@ cdef class FixedPoint:
         return (FLOAT32_NOISE * beta * beta > self.tolerance_at(beta)
                 or self.rows.entries * clusters < FLOAT32_WORK)
 
+    cdef Py_ssize_t _first_pairing(self, double beta) noexcept nogil:
+        """Return the first step at which to look for pairs to merge.
+
+        Near the beta of the last look, a table that settles at once has nothing new to merge.
+        """
+        if fabs(beta - self.paired_at) > MERGE_AFTER_CHANGE * beta:
+            return 1
+        return QUICK_STEPS + 1
+
+    cdef bint _points_uphill(self) noexcept nogil:
+        """Say whether the last step went against the momentum."""
+        return tables.agreement(self.table.data(), self.image.data(), self.last.data(),
+                                self.table.size()) < 0
+
+    cdef void _advance(self, double momentum) noexcept nogil:
+        """Start the next step beyond `image`, on the line from `last`, and keep it as `last`."""
+        tables.extrapolate(self.last.data(), self.image.data(), self.image.size(), momentum,
+                           self.table.data())
+        self.last.swap(self.image)
+
     cdef double _step(self, double beta, bint exact) except -1 nogil:
         """Set `image`, and return the residual."""
         tables.settle_entries(self.table.data(), self.table.size(), exact)
@@ -134,7 +185,9 @@ cdef class FixedPoint:
 
     cdef int _merge(self, double beta, bint in_pairs) except -1 nogil:
         """Merge away dead clusters and, if asked, harmless pairs. Return whether any went."""
-        cdef Py_ssize_t t, other, before = self.clusters, width = self.width
+        cdef Py_ssize_t t, other
+        cdef Py_ssize_t before = self.clusters
+        cdef Py_ssize_t width = self.width
         cdef double* image = self.image.data()
         cdef double tolerance = self.tolerance_at(beta)
         in_pairs = in_pairs and before > 1

@@ -247,9 +247,12 @@ cdef wide_double _softmax(
     cdef double entropy = 0
     cdef Py_ssize_t t, i
     for i in range(count):
-        peak[i], total[i], moment[i] = -INFINITY, 0, 0
+        peak[i] = -INFINITY
+        total[i] = 0
+        moment[i] = 0
     for t in range(clusters):
-        line, offset = logits + t * count, bias[t]
+        line = logits + t * count
+        offset = bias[t]
         for i in range(count):
             line[i] = offset + beta * line[i]
             peak[i] = larger(peak[i], line[i])
@@ -363,7 +366,8 @@ cdef wide _sparse_logits(
     cdef Row row
     cdef const real* values
     for i in range(count):
-        row, values = row_of(rows, first + i), _values(rows, first + i, weights)
+        row = row_of(rows, first + i)
+        values = _values(rows, first + i, weights)
         memset(line, 0, clusters * sizeof(real))
         for j in range(row.length):
             _prefetch(rows, row.columns + j, weights, clusters)
@@ -380,7 +384,8 @@ cdef wide _sparse_sums(
     cdef Row row
     cdef const real* values
     for i in range(count):
-        row, values = row_of(rows, first + i), _values(rows, first + i, joint)
+        row = row_of(rows, first + i)
+        values = _values(rows, first + i, joint)
         for t in range(clusters):
             line[t] = joint[t * count + i]
         for j in range(row.length):

@@ -108,10 +108,13 @@ cdef wide_double _residual(const double* table, const double* image, Py_ssize_t 
     cdef double total = 0, old_mass, new_mass, scale, old, new, part
     cdef Py_ssize_t t, y
     for t in range(clusters):
-        old_mass, new_mass = sum_of(table + t * width, width), sum_of(image + t * width, width)
-        scale, part = new_mass / old_mass, 0
+        old_mass = sum_of(table + t * width, width)
+        new_mass = sum_of(image + t * width, width)
+        scale = new_mass / old_mass
+        part = 0
         for y in range(t * width, (t + 1) * width):
-            old, new = scale * table[y], image[y]
+            old = scale * table[y]
+            new = image[y]
             part += (new - old) * (new - old) / (new + old)
         total += beta * part + (new_mass - old_mass) * (new_mass - old_mass) / (new_mass + old_mass)
     return total
@@ -179,13 +182,16 @@ cdef class Pairing:
         cdef float* norms = self.roots.data()
         for t in range(clusters):
             norms[t] = gram[t * count + t]
-            least, mass, self.partner[t] = INFINITY, self.mass[t], 0
+            least = INFINITY
+            mass = self.mass[t]
+            self.partner[t] = 0
             for u in range(t):
                 other = self.mass[u]
                 distance = (1 - 1e-5) * (norms[t] + norms[u]) - 2 * gram[t * count + u]
                 harm = _harm(distance * mass * other / (mass + other), mass, other, beta, alpha)
                 if harm < least:
-                    least, self.partner[t] = harm, u
+                    least = harm
+                    self.partner[t] = u
             self.least[t] = least
         return 0
 

@@ -186,14 +186,16 @@ cdef class Scan:
     cdef int _descend(self, Py_ssize_t node, Py_ssize_t first, Py_ssize_t span, Py_ssize_t start,
                       Py_ssize_t stop) except -1 nogil:
         """Search `span` rows from `first`, for `candidates[start:stop]`."""
-        cdef Py_ssize_t tile, x
+        cdef Py_ssize_t tile, x, kept
         if first >= self.rows.count or start == stop:
             return 0
         if self.tiles.is_boxed:
             if <Py_ssize_t>self.candidates.size() < 2 * stop - start:
                 self.candidates.resize(2 * stop - start)
             self.work += 16.0 * (stop - start) * self.rows.width
-            start, stop = stop, stop + <Py_ssize_t>_filter(self, node, start, stop)
+            kept = <Py_ssize_t>_filter(self, node, start, stop)  # listed from `stop` on
+            start = stop
+            stop += kept
         if span > LEAF:
             self._descend(2 * node, first, span // 2, start, stop)
             return self._descend(2 * node + 1, first + span // 2, span // 2, start, stop)
