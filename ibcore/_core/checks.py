@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 ArrayT = TypeVar("ArrayT", bound=np.ndarray)
 
-_FEWEST_MEASUREMENTS = 12
+_FEWEST_MEASUREMENTS = 12  # fewer samples are too few to tell measurements from labels
+_LARGEST_SUMMABLE = 1e290  # a sum of larger weights could overflow
 
 
 def integer(name: str, value: object, low: int = 0, high: float = math.inf) -> int:
@@ -45,7 +46,8 @@ def numbers(name: str, values: object, most: float = math.inf) -> NDArray[np.flo
     """Return at most so many finite `values` as a float64 array, without a copy if they are one."""
     if (size := math.prod(getattr(values, "shape", ()))) > most:
         raise ValueError(f"{name} has {size:,} entries: the limit is {most:,}")
-    return _with_range(name, values)[0]
+    array, _, _ = _with_range(name, values)
+    return array
 
 
 def weights(name: str, values: object) -> NDArray[np.float64]:
@@ -55,7 +57,7 @@ def weights(name: str, values: object) -> NDArray[np.float64]:
         raise ValueError(f"{name} holds a negative entry ({least:g}): give counts or shares")
     if most == 0:
         raise ValueError(f"{name} is empty or all zero: at least one entry must be positive")
-    return array if most < 1e290 else array / most
+    return array if most < _LARGEST_SUMMABLE else array / most
 
 
 def floats(name: str, values: object) -> NDArray[np.float64]:

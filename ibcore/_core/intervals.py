@@ -24,8 +24,10 @@ _PRICES_PER_TASK = 16
 def by_count(sums: NDArray[np.float64], kind: Kind, most: int, runner: Runner) -> list[Edges]:
     """Return the least costly grouping into 1, 2, ..., `most` intervals. It is exact."""
     size = sums.shape[1]
-    before, after = np.zeros(size), np.zeros(size)
-    cuts, layers = np.zeros(size, np.intc), []
+    before = np.zeros(size)  # for each end, the least cost with one group fewer
+    after = np.zeros(size)
+    cuts = np.zeros(size, np.intc)  # for each end, where its last group begins
+    layers = []
     for groups in range(1, most + 1):
         fill = functools.partial(add_group, sums, kind, before, after, cuts)
         # A few ends, solved first, bound the cuts between them, so those can run in parallel.
@@ -40,7 +42,9 @@ def by_count(sums: NDArray[np.float64], kind: Kind, most: int, runner: Runner) -
         checkpoint(1)
     edges = np.full((most, most + 1), size - 1, np.int64)  # row g - 1 is the grouping into g
     for groups in range(most, 0, -1):
-        edges[groups - 1 :, groups - 1] = layers[groups - 1][edges[groups - 1 :, groups].copy()]
+        layer = groups - 1  # every grouping from this row on has a group with this index
+        group_ends = edges[layer:, groups].copy()
+        edges[layer:, layer] = layers[layer][group_ends]
     return [edges[index, : index + 2] for index in range(most)]
 
 
@@ -59,7 +63,8 @@ def allowed_cuts(
     values: NDArray[np.float64], running_weight: NDArray[np.float64], most: int = EXACT_POINTS
 ) -> Edges:
     """Return every place or, past `most` points, some by weight, by value and at wide gaps."""
-    count, each = len(values), most // 3
+    count = len(values)
+    each = most // 3  # of the three kinds
     if count <= most:
         return np.arange(count + 1)
     by_weight = np.searchsorted(running_weight, np.linspace(0, running_weight[-1], each)[:-1])

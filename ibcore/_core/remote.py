@@ -52,8 +52,10 @@ class Remote:
     """One function on one executor."""
 
     def __init__(self, executor: Executor, function: Callable, in_flight: int) -> None:
-        self._executor, self._in_flight = executor, in_flight
-        self._key, self._serials = secrets.token_hex(16), itertools.count()
+        self._executor = executor
+        self._in_flight = in_flight
+        self._key = secrets.token_hex(16)
+        self._serials = itertools.count()
         self._threads: set[tuple] = set()
         self._supplied: dict[tuple, int] = {}  # for each process, the last submission meant for it
         self._pending: dict[Future, tuple[int, Any, int]] = {}  # place, task and serial number
@@ -67,13 +69,14 @@ class Remote:
 
     def map(self, tasks: Iterable) -> Iterator:
         """Yield each task's result in order. The more workers answer, the more tasks go out."""
-        remaining, finished = enumerate(tasks), dict[int, Future]()
+        remaining = enumerate(tasks)
+        finished: dict[int, Future] = {}
         for place in itertools.count():
             while place not in finished:
                 limit = max(self._in_flight, _IN_FLIGHT_PER_THREAD * len(self._threads))
-                room = limit - len(self._pending) - len(finished)
-                for numbered in itertools.islice(remaining, room):
-                    self._submit(*numbered, None)
+                vacancies = limit - len(self._pending) - len(finished)
+                for at, task in itertools.islice(remaining, vacancies):
+                    self._submit(at, task, pickled=None)
                 if not self._pending:
                     return
                 for future in wait(self._pending, return_when=FIRST_COMPLETED).done:
@@ -117,5 +120,8 @@ def _serve(order: _Order) -> _Reply:
         function = _received[order.key] = pickle.loads(order.pickled)
         for old in list(_received)[:-_KEPT_BY_WORKERS]:
             _received.pop(old, None)
-    process, thread = (socket.gethostname(), os.getpid()), threading.get_ident()
-    return _Reply(process, thread, function is not None, function and function(order.task))
+    process = socket.gethostname(), os.getpid()
+    thread = threading.get_ident()
+    if function is None:
+        return _Reply(process, thread, has_run=False, value=None)
+    return _Reply(process, thread, has_run=True, value=function(order.task))

@@ -68,12 +68,16 @@ class Runner:
         if executor is not None and not isinstance(executor, Executor):
             raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
         if _context.is_worker:
-            self.threads, executor = 1, None
-        self.total, self.done = total, 0
+            self.threads = 1
+            executor = None
+        self.total = total
+        self.done = 0
         self._executor = executor
         self._pool: Executor | None = None
-        self._remote: tuple[Callable, Remote] | None = None
-        self._progress, self.label = progress, label
+        self._remote: Remote | None = None
+        self._remote_function: Callable | None = None
+        self._progress = progress
+        self.label = label
         self._report: Report | None = None
         self._outer = _context.runner
         self._lock = threading.Lock()
@@ -94,7 +98,7 @@ class Runner:
         for future in self._pending:
             future.cancel()
         if self._remote:
-            self._remote[1].close()
+            self._remote.close()
         _context.runner = self._outer
         self._cleanup.close()
 
@@ -131,13 +135,14 @@ class Runner:
             yield from self._collect(self._pool.submit(function, task) for task in tasks)
 
     def _remote_for(self, executor: Executor, function: Callable) -> Remote:
-        if self._remote is None or self._remote[0] != function:
+        if self._remote is None or self._remote_function != function:
             if self._remote:
-                self._remote[1].close()
+                self._remote.close()
             elsewhere = functools.partial(_run_elsewhere, function)
             in_flight = _IN_FLIGHT_PER_WORKER * self.threads
-            self._remote = function, Remote(executor, elsewhere, in_flight)
-        return self._remote[1]
+            self._remote = Remote(executor, elsewhere, in_flight)
+            self._remote_function = function
+        return self._remote
 
     def _collect(self, futures: Iterator["Future[Result]"]) -> Iterator[Result]:
         for future in futures:
@@ -148,7 +153,8 @@ class Runner:
             yield self._pending.popleft().result()
 
     def _adopt_thread(self) -> None:
-        _context.runner, _context.is_worker = self, True
+        _context.runner = self
+        _context.is_worker = True
 
 
 def uncounted() -> Runner:
@@ -160,7 +166,8 @@ def _run_elsewhere(function: Callable[[Task], Result], task: Task) -> tuple[Resu
     """Run a task on an executor's worker, and bring back the progress that it counted."""
     saved = _context.runner, _context.is_worker
     # A forked worker inherits its parent's runner, which it must not report to.
-    _context.runner, _context.is_worker = None, True
+    _context.runner = None
+    _context.is_worker = True
     try:
         with Runner() as runner:
             return function(task), runner.done

@@ -142,7 +142,7 @@ def _positions_met(agent: ScoringAgent) -> Positions:
     with uncounted():
         records = play(starts, [agent, RandomAgent()], _SEATINGS, np.arange(len(_SEATINGS)))
     positions = turns(game, records.moves).positions
-    earliest = np.unique(positions.stones.reshape(len(positions), -1), axis=0, return_index=True)[1]
+    _, earliest = np.unique(positions.stones.reshape(len(positions), -1), axis=0, return_index=True)
     kept = positions[np.sort(earliest)[:_POSITIONS]]
     return game.positions(kept.boards, last_moves=kept.last_move)
 

@@ -18,7 +18,9 @@ from ibcore_ext.mnk.geometry import Geometry, geometry, words
 
 MAX_SIDE = 19
 ILLEGAL_MOVES = ("exclude", "forfeit")
-NO_MOVE, UNKNOWN_MOVE = -1, -2
+"""What an agent may do about illegal squares: never choose one, or lose the turn if it does."""
+NO_MOVE = -1
+UNKNOWN_MOVE = -2
 
 _NAMED_GAMES = {"connect-four": "7,6,4,gravity"}
 _SQUARE_NAME = re.compile(r"([A-Z])([0-9]{0,2})")
@@ -74,7 +76,8 @@ class Game:
         """
         parts = _NAMED_GAMES.get(text.lower(), text.lower()).replace(",", " ").split()
         sizes, rest = parts[:3], parts[3:]
-        if len(sizes) < 3 or not all(map(str.isdecimal, sizes)) or rest not in ([], ["gravity"]):
+        has_sizes = len(sizes) == 3 and all(size.isdecimal() for size in sizes)
+        if not has_sizes or rest not in ([], ["gravity"]):
             raise ValueError(
                 "a game must be columns,rows,k such as 9,4,4, or that and ,gravity, "
                 f'or connect-four, not "{text}"'
@@ -109,14 +112,15 @@ class Game:
     def _square_called(self, name: str, earlier: Sequence[int]) -> int:
         if name.isdecimal():
             return int(name)
-        match = _SQUARE_NAME.fullmatch(name.upper())
-        column = ascii_uppercase.index(match[1]) if match else self.columns
-        if match and column < self.columns:
-            if self.gravity and not match[2]:
-                empty = set(range(column, self.squares, self.columns)).difference(earlier)
-                return max(empty, default=column)
-            if 1 <= int(match[2] or 0) <= self.rows:
-                return (int(match[2]) - 1) * self.columns + column
+        if match := _SQUARE_NAME.fullmatch(name.upper()):
+            letter, digits = match.groups()
+            column = ascii_uppercase.index(letter)
+            if column < self.columns:
+                if self.gravity and not digits:
+                    empty = set(range(column, self.squares, self.columns)).difference(earlier)
+                    return max(empty, default=column)
+                if digits and 1 <= int(digits) <= self.rows:
+                    return (int(digits) - 1) * self.columns + column
         last = self.square_name(self.squares - 1)
         raise ValueError(f"{name!r} is not a square of {self}, whose names run from A1 to {last}")
 
@@ -178,7 +182,8 @@ class Game:
             )
         array = array.reshape(-1, self.squares)
         planes = np.zeros((len(array), 2, 64 * words(self.squares)), bool)
-        planes[:, 0, : self.squares], planes[:, 1, : self.squares] = array == 1, array == -1
+        planes[:, 0, : self.squares] = array == 1
+        planes[:, 1, : self.squares] = array == -1
         if array.dtype.kind not in "iuf" or np.count_nonzero(planes) != np.count_nonzero(array):
             raise ValueError("boards must hold only +1 (the mover), -1 (the opponent) and 0")
         if self.gravity:
@@ -299,7 +304,8 @@ class Positions:
         Args:
             square: The number of a square that is not `legal`.
         """
-        game, board = self.game, self.boards[0]
+        game = self.game
+        board = self.boards[0]
         name = game.square_name(square)
         if game.gravity and board[:, square % game.columns].all():
             return f"column {name[0]} is full"
@@ -342,15 +348,15 @@ class Positions:
         if len(given) != len(self):
             raise ValueError(f"squares has {len(given)} moves: give one for each of {len(self)}")
         self.require_unfinished()
-        turns, stones = math.prod(given.shape[1:]), self.stones.copy()
+        turns = math.prod(given.shape[1:])
+        moves = flat.reshape(len(self), turns)
+        stones = self.stones.copy()
         last_move = self.last_move.copy()
-        played = rules.play_all(
-            self.game.geometry, stones, flat.reshape(len(self), turns), last_move
-        )
+        played = rules.play_all(self.game.geometry, stones, moves, last_move)
         placed = _count_stones(stones) - _count_stones(self.stones)
         if (passed := placed < turns).any():
             index = int(passed.argmax())
-            row = flat.reshape(len(self), turns)[index].tolist()
+            row = moves[index].tolist()
             cause = self[index].why_illegal(row[0]) if turns == 1 else "one is occupied, or floats"
             raise ValueError(f"squares[{index}] is illegal: {cause}")
         if played < turns or (self.ply + turns > self.game.squares).any():
@@ -364,6 +370,7 @@ class Positions:
 
 
 PositionsLike = Positions | Sequence[Positions] | ArrayLike
+"""What `as_positions` takes: a batch, a list of batches, or an array of boards."""
 
 
 def as_positions(positions: PositionsLike, game: Game | None = None) -> Positions:

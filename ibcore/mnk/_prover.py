@@ -25,6 +25,7 @@ _MILLISECONDS_WITH_HOPE = 120_000
 _FOUR_NODES_A_MILLISECOND = 30_000
 _LINES_A_MILLISECOND = 50_000  # the other solver looks at every line of each node
 _NODES_TO_RECALL = 64  # enough to find a proof again in the table
+_FEWEST_LINES = 30  # a node costs at least as much as so many lines
 _MOST_TASKS = 256
 _LARGEST_TASK = 64
 
@@ -57,7 +58,7 @@ def nodes_worth(game: Game, milliseconds: float) -> int:
     """Return the budget that takes about so long on a usual core. It is the same on any machine."""
     rate: float = _FOUR_NODES_A_MILLISECOND
     if not four.suits(game.geometry):
-        rate = _LINES_A_MILLISECOND / max(len(game.geometry.lines), 30)
+        rate = _LINES_A_MILLISECOND / max(len(game.geometry.lines), _FEWEST_LINES)
     return max(round(rate * milliseconds), _NODES_TO_RECALL)
 
 

@@ -67,7 +67,9 @@ def rollout_values(
         seeds.stream(seed, "rollouts"), batch.stones.reshape(len(batch), 2 * batch.stones.shape[2])
     )
     values = np.empty((len(batch), 3, game.squares), np.float32)
-    done, played, counts = 0, 0, np.empty(0, np.int32)
+    done = 0  # positions with all their rollouts
+    played = 0  # rollouts so far of the positions that follow those, which may take many tasks
+    counts = np.empty(0, np.int32)
     with Runner(
         threads, progress=progress, label="Rollouts", total=len(batch) * rollouts
     ) as runner:

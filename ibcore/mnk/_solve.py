@@ -12,9 +12,10 @@ from ibcore._core.runner import Runner, checkpoint, uncounted
 from ibcore.mnk._game import Game, Positions, PositionsLike, as_positions
 from ibcore.mnk._prover import ANYTHING, LOSS, Bounds, Prover, checked_nodes, parts
 from ibcore.mnk._rollouts import rollout_values
-from ibcore.mnk._threats import threats
+from ibcore.mnk._threats import MOVER, OPPONENT, threats
 
 _ORDERING_ROLLOUTS = 64
+_BLOCK_MERIT = 3  # more than any difference in win minus loss, which runs from -1 to 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,11 +105,12 @@ def solve(
         results = list(runner.map(task, (batch[rows] for rows in parts(len(batch)))))
     results = results or [task(batch)]
     bounds = np.concatenate([part for part, _ in results])
+    low, high = bounds[..., 0], bounds[..., 1]  # column 0 is the position, and its squares follow
     by_move = None
     if moves:
-        low, high = bounds[:, 1:].reshape(-1, game.rows, game.columns, 2).transpose(3, 0, 1, 2)
-        by_move = Solved(low, high)
-    return Solved(bounds[:, 0, 0], bounds[:, 0, 1], by_move, sum(work for _, work in results))
+        shape = -1, game.rows, game.columns
+        by_move = Solved(low[:, 1:].reshape(shape), high[:, 1:].reshape(shape))
+    return Solved(low[:, 0], high[:, 0], by_move, nodes=sum(used for _, used in results))
 
 
 def _solve_part(batch: Positions, nodes: int | None, with_moves: bool) -> tuple[NDArray, int]:
@@ -118,13 +120,15 @@ def _solve_part(batch: Positions, nodes: int | None, with_moves: bool) -> tuple[
     bounds[:] = ANYTHING
     legal = batch.legal if with_moves else None
     for index, row in enumerate(bounds):
-        row[0] = known = prover.turn_to(index)
+        known = prover.turn_to(index)
+        row[0] = known
         if legal is not None:
             squares = np.flatnonzero(legal[index])
             window = Bounds(LOSS, known.high)
             found = np.array([prover.move(square, window) for square in squares.tolist()])
             row[1 + squares] = found
-            row[0] = max(known.low, found[:, 0].max()), found[:, 1].max()
+            best_low, best_high = found.max(axis=0)
+            row[0] = max(known.low, best_low), best_high
         checkpoint(1)
     return bounds, prover.nodes
 
@@ -147,8 +151,8 @@ def promising_first(batch: Positions) -> list[list[int]]:
     with uncounted():
         shares = rollout_values(batch, rollouts=_ORDERING_ROLLOUTS)
     merit = (shares[:, 0] - shares[:, 1]).reshape(len(batch), -1)
-    merit += 3 * threats(batch, 1).any(axis=1)
-    wins = np.any(threats(batch, 0), axis=1)
+    merit[threats(batch, OPPONENT).any(axis=1)] += _BLOCK_MERIT
+    wins = np.any(threats(batch, MOVER), axis=1)
     allowed = np.where(np.any(wins, axis=1, keepdims=True), wins, batch.legal.reshape(merit.shape))
     orders = (-merit).argsort(axis=1, kind="stable")
     return [order[row[order]].tolist() for order, row in zip(orders, allowed, strict=True)]

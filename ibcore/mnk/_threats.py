@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from ibcore.mnk._game import Positions
 
+MOVER, OPPONENT = 0, 1
 DIRECTIONS = "row", "column", "falling diagonal", "rising diagonal"
 """In the order of a geometry's lines. A falling diagonal goes down to the right."""
 
@@ -12,7 +13,7 @@ DIRECTIONS = "row", "column", "falling diagonal", "rising diagonal"
 def threats(positions: Positions, side: int) -> NDArray[np.bool_]:
     """Return (positions, directions, squares): legal squares that complete a line for a side.
 
-    Side 0 is the mover, and 1 the opponent.
+    The side is `MOVER` or `OPPONENT`.
     """
     game = positions.game
     geometry = game.geometry

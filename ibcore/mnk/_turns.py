@@ -35,8 +35,10 @@ def turns(game: Game, moves: NDArray[np.int16]) -> Turns:
     latest = np.full(len(moves), NO_MOVE, np.int16)
     for ply in np.unique(plies):
         now = slice(*np.searchsorted(plies, [ply, ply + 1]))
-        before[now] = playing = stones[games[now]]
-        last_moves[now] = placed = latest[games[now]]
+        playing = stones[games[now]]
+        placed = latest[games[now]]
+        before[now] = playing
+        last_moves[now] = placed
         rules.play_all(game.geometry, playing, squares[now].reshape(-1, 1), placed)
         latest[games[now]] = placed
         stones[games[now]] = playing

@@ -21,7 +21,8 @@ class Cache:
 
     def __init__(self, game: Game, players: Sequence[Agent], most_rows: int, width: int) -> None:
         length = words(game.squares)
-        rows = max(1, min(most_rows, CACHE_BYTES // (4 * width + 16 * length + 16)))
+        row_bytes = 4 * width + 16 * length + 16  # its table, its stones, and the other arrays
+        rows = max(1, min(most_rows, CACHE_BYTES // row_bytes))
         self._game = game
         self.slots = np.zeros(2 * rows, np.int32)  # a row plus one, or 0 if free
         self.players = np.empty(rows, np.int32)

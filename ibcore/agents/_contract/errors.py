@@ -36,7 +36,8 @@ class AgentError(ValueError):
 
     def __init__(self, agent: object, fault: str, place: int = 0) -> None:
         super().__init__(str(agent), fault, place)
-        self.fault, self.place = fault, place
+        self.fault = fault
+        self.place = place
 
     def __str__(self) -> str:
         return f"{self.args[0]} failed: {self.fault}"

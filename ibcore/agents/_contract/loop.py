@@ -33,6 +33,13 @@ class _Games(NamedTuple):
     winner: NDArray[np.int8]
 
 
+class _Policy(NamedTuple):
+    """An agent's row for `games.tabulate`."""
+
+    temperature: float
+    illegal_score: float
+
+
 class Records(NamedTuple):
     """The games that `play` returns.
 
@@ -92,8 +99,10 @@ def play(
         >>> records.winner.tolist()
         [0, 0, 0]
     """
-    game, count = starts.game, len(starts)
-    seats, streams = np.asarray(seats), np.asarray(streams)
+    game = starts.game
+    count = len(starts)
+    seats = np.asarray(seats)
+    streams = np.asarray(streams)
     if seats.shape != (count, 2) or streams.shape != (count,):
         raise ValueError(f"seats must be ({count}, 2) and streams ({count},): a row for each start")
     if seats.dtype.kind not in "iu" or ((seats < 0) | (seats >= len(agents))).any():
@@ -113,22 +122,36 @@ def play(
         moves=np.full((count, game.squares), -1, np.int16),
         winner=np.full(count, games.NOBODY, np.int8),
     )
+    evaluations = _play_out(state, game, agents, count * turns, device)
+    return Records(state.players, state.moves, state.winner, evaluations)
+
+
+def _play_out(
+    state: _Games, game: Game, agents: Sequence[Agent], most_moves: int, device: str
+) -> int:
+    """Finish the games in place, and return how many positions the agents had to score.
+
+    The kernel plays each game until it ends, or waits for scores or for an agent's own choice. Each
+    round then fetches what the games wait for.
+    """
     compiled = [agent._compiled_kind() for agent in agents]
     kinds = np.array([Kind.ASKED if kind is None else kind for kind in compiled], np.int64)
-    policies = np.array([_policy(agent) for agent in agents], float)
-    decisions = count * turns if set(compiled) & set(_SCORING) else 0
-    cache = Cache(game, agents, decisions, game.squares)
     is_asked = kinds == Kind.ASKED
-    live = np.arange(count)
-    evaluations = rounds = 0
+    policies = np.array([_policy(agent) for agent in agents], float)
+    needs_scores = any(kind in _SCORING for kind in compiled)
+    cache = Cache(game, agents, most_rows=most_moves if needs_scores else 0, width=game.squares)
+    live = np.arange(len(state.ply))
+    evaluations = 0
+    rounds = 0
     while len(live):
-        waiting, used = games.advance(game.geometry, kinds, state, live, cache)
+        # The kernel moves the games that wait to the front of `live`.
+        waiting, rows_used = games.advance(game.geometry, kinds, state, live, cache)
         checkpoint(len(live) - waiting)
         live = live[:waiting]
-        evaluations += used - cache.ready
-        if used > cache.ready:
-            _fill(cache, slice(cache.ready, used), game, agents, policies, device)
-            cache.ready = used
+        if rows_used > cache.ready:
+            evaluations += rows_used - cache.ready
+            _fill(cache, slice(cache.ready, rows_used), game, agents, policies, device)
+            cache.ready = rows_used
         elif waiting:
             cache.empty_if_full()
         if is_asked.any():
@@ -136,7 +159,7 @@ def play(
             for place, rows in _due(state, live, is_asked, rounds):
                 with AgentError.blaming(agents[place], place):
                     _ask(agents[place], game, state, rows, device)
-    return Records(state.players, state.moves, state.winner, evaluations)
+    return evaluations
 
 
 def _due(
@@ -148,9 +171,11 @@ def _due(
     batch, whichever seat it has.
     """
     seats = state.ply[live] % 2
-    movers, waiters = state.players[live, seats], state.players[live, 1 - seats]
-    has_round = movers <= waiters if rounds % 2 else movers >= waiters
-    is_due = is_asked[movers] & (has_round | ~is_asked[waiters])
+    movers = state.players[live, seats]
+    opponents = state.players[live, 1 - seats]
+    # Odd rounds belong to the agent that is earlier in the list, and even rounds to the other.
+    has_round = (movers <= opponents) if rounds % 2 else (movers >= opponents)
+    is_due = is_asked[movers] & (has_round | ~is_asked[opponents])
     places = np.unique(movers[is_due]).tolist()
     return [(place, live[is_due & (movers == place)]) for place in places]
 
@@ -168,7 +193,9 @@ def _ask(agent: Agent, game: Game, state: _Games, rows: NDArray[np.intp], device
 
 
 def _checked(agent: Agent, positions: Positions, choices: ArrayLike) -> NDArray:
-    game, squares = positions.game, np.asarray(choices)
+    """Return the choices of a user's agent, if the kernel can safely play them."""
+    game = positions.game
+    squares = np.asarray(choices)
     if squares.shape != (len(positions),) or squares.dtype.kind not in "iu":
         raise ValueError(
             f"choose must return {len(positions)} whole numbers, a square for each position, "
@@ -198,7 +225,9 @@ def _fill(
     positions = cache.positions(order)
     scores = _scores(positions, np.bincount(askers, minlength=len(agents)), agents, device)
     if not np.isfinite(scores).all():
-        place = int(cache.players[order[np.isfinite(scores).all(axis=1).argmin()]])
+        is_finite = np.isfinite(scores).all(axis=1)
+        first_faulty_row = order[is_finite.argmin()]
+        place = int(cache.players[first_faulty_row])
         raise AgentError(agents[place], "it must give a finite score for each square", place)
     games.tabulate(game.geometry, scores, policies, order, cache)
 
@@ -207,11 +236,14 @@ def _scores(
     positions: Positions, counts: NDArray[np.intp], agents: Sequence[Any], device: str
 ) -> NDArray[np.float32]:
     """Return (positions, squares). Each agent has the next `counts[i]` of the positions."""
-    game, stops = positions.game, counts.cumsum().tolist()
+    game = positions.game
+    stops = counts.cumsum().tolist()
     scores = np.empty((len(positions), game.squares), np.float32)
-    stacked, begun = {}, []
+    stacked = {}  # by place, the networks that share one call on a GPU
+    begun = []  # the other agents, all started before any is waited for
     for place in np.flatnonzero(counts).tolist():
-        agent, rows = agents[place], slice(stops[place] - counts[place], stops[place])
+        agent = agents[place]
+        rows = slice(stops[place] - counts[place], stops[place])
         if network := agent._stackable(device):
             stacked[place] = network
             continue
@@ -220,9 +252,8 @@ def _scores(
     if stacked:
         is_stacked = np.zeros(len(counts), bool)
         is_stacked[list(stacked)] = True
-        chosen = (
-            slice(None) if counts[is_stacked].sum() == len(scores) else is_stacked.repeat(counts)
-        )
+        are_all_stacked = counts[is_stacked].sum() == len(scores)
+        chosen = slice(None) if are_all_stacked else is_stacked.repeat(counts)  # to spare a copy
         networks = list(stacked.values())
         scores[chosen] = networks[0].scores_of(networks, counts[is_stacked], positions[chosen])
     for place, rows, finish in begun:
@@ -234,9 +265,8 @@ def _scores(
     return scores
 
 
-def _policy(agent: Any) -> tuple[float, float]:
-    """Return an agent's row for `games.tabulate`."""
+def _policy(agent: Any) -> _Policy:
     if agent._compiled_kind() not in _SCORING:
-        return 0, 0
+        return _Policy(0, 0)  # it is never read
     temperature = games.PAPER_TEMPERATURE if agent.temperature is None else agent.temperature
-    return temperature, _ILLEGAL_SCORE[agent.illegal_moves]
+    return _Policy(temperature, _ILLEGAL_SCORE[agent.illegal_moves])

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +23,25 @@ _FEWEST_INPUTS = 8  # for Winograd's form; a first layer then keeps its exact ti
 _STAGGER = 8  # rows between a block's points, or they would all fight for one set of the cache
 _MOST_POINTS = 36  # of a tile
 _MOST_POINTS_IF_SMALL = 49  # which rounds twice as much, and has more weights to fetch
-_SMALL_DEPTH, _SMALL_WIDTH = 20, 96
+_SMALL_DEPTH = 20  # a small network has at most so many convolutions,
+_SMALL_WIDTH = 96  # with at most so many inputs
 _TINY_WEIGHT = 1e-30  # anything less could make denormal numbers, which are slow
+
+
+class _Pixel(NamedTuple):
+    """The first rows of what one output pixel reads, adds and writes."""
+
+    origin: int  # of its window's top left corner, which may be outside the image
+    addend: int
+    target: int
+
+
+class _Run(NamedTuple):
+    """Consecutive rows of a window, which meet consecutive weights."""
+
+    offset: int  # from a pixel's origin
+    first_weight: int
+    length: int
 
 
 def convolution_step(
@@ -46,22 +64,30 @@ def _direct(node: Convolution, sources: Rows, addends: Rows, targets: Rows, lowe
     outputs, inputs = node.weight.shape[:2]
     width = sources.shape[1]
     alike = defaultdict(list)  # the pixels that have the same taps inside the image
-    columns = _taps(node, 1)
-    for row, (top, tap_rows) in enumerate(_taps(node, 0)):
+    columns = _taps(node, axis=1)
+    for row, (top, tap_rows) in enumerate(_taps(node, axis=0)):
         for column, (left, tap_columns) in enumerate(columns):
             origin = sources[0, 0] + (top * width + left) * inputs
-            alike[tap_rows, tap_columns].append(
-                (origin, addends[row, column], targets[row, column])
-            )
-    blocks, runs = [], [[0, 0, 0]]  # a kernel needs a first run, even if no block has any
+            pixel = _Pixel(origin, addends[row, column], targets[row, column])
+            alike[tap_rows, tap_columns].append(pixel)
+
+    kernel_width = node.weight.shape[3]
+    row_dilation, column_dilation = node.dilation
+    blocks = []
+    runs = [_Run(0, 0, 0)]  # a kernel needs a first run, even if no block has any
     for (tap_rows, tap_columns), pixels in alike.items():
-        first = len(runs)
-        is_one_run = node.dilation[1] == 1  # a row of taps then reads consecutive rows
-        for row, column in itertools.product(tap_rows, tap_columns[: 1 if is_one_run else None]):
-            offset = (row * node.dilation[0] * width + column * node.dilation[1]) * inputs
-            weight = 1 + (row * node.weight.shape[3] + column) * inputs
-            runs.append([offset, weight, inputs * (len(tap_columns) if is_one_run else 1)])
-        blocks += [_block(first, len(runs), pixels[part]) for part in _parts(len(pixels))]
+        if column_dilation == 1:  # a row of taps then reads consecutive rows, so it is one run
+            first_columns = tap_columns[:1]
+            length = inputs * len(tap_columns)
+        else:
+            first_columns = tap_columns
+            length = inputs
+        first_run = len(runs)
+        for row, column in itertools.product(tap_rows, first_columns):
+            offset = (row * row_dilation * width + column * column_dilation) * inputs
+            first_weight = 1 + (row * kernel_width + column) * inputs  # after the bias
+            runs.append(_Run(offset, first_weight, length))
+        blocks += [_block(first_run, len(runs), pixels[part]) for part in _parts(len(pixels))]
     weights = _grouped(node.weight.transpose(2, 3, 1, 0).reshape(-1, outputs), node.bias)
     return Direct(weights, np.array(blocks), np.array(runs, np.int32), outputs, lowest)
 
@@ -81,8 +107,8 @@ def _parts(count: int) -> list[slice]:
     return [slice(count * at // blocks, count * (at + 1) // blocks) for at in range(blocks)]
 
 
-def _block(first_run: int, stop_run: int, pixels: list[tuple[int, int, int]]) -> Rows:
-    """`pixels` has the origin, the addend and the target of each."""
+def _block(first_run: int, stop_run: int, pixels: list[_Pixel]) -> Rows:
+    """Return the table for pixels that share runs: a header, origins, addends and targets."""
     block = np.zeros(microkernels.BLOCK_SIZE, np.int32)
     block[: microkernels.ORIGINS] = len(pixels), first_run, stop_run
     block[microkernels.ORIGINS :].reshape(3, -1)[:, : len(pixels)] = np.transpose(pixels)
@@ -102,7 +128,8 @@ def _grouped(weights: NDArray, bias: NDArray | float) -> NDArray[np.float32]:
 def _winograd_tile(node: Convolution, depth: int) -> Pair | None:
     """Return the best size of tile, if that beats a direct convolution."""
     outputs, inputs, *kernel = node.weight.shape
-    if (*kernel, *node.stride, *node.dilation) != (3, 3, 1, 1, 1, 1) or inputs < _FEWEST_INPUTS:
+    is_plain = tuple(node.stride) == (1, 1) and tuple(node.dilation) == (1, 1)
+    if kernel != [3, 3] or not is_plain or inputs < _FEWEST_INPUTS:
         return None
     products = inputs * (outputs + -outputs % GROUP)
     taps = math.prod(sum(len(inside) for _, inside in _taps(node, axis)) for axis in (0, 1))
@@ -141,20 +168,26 @@ def _winograd(
     addends = np.pad(addends, (0, reach), constant_values=_ZEROS)
     targets = np.pad(targets, (0, reach), constant_values=scratch(outputs))
 
-    corners = list(itertools.product(*map(range, (0, 0), node.ids.shape[:2], tile)))
+    tops = range(0, node.ids.shape[0], height)
+    lefts = range(0, node.ids.shape[1], width)
+    corners = list(itertools.product(tops, lefts))
+    # For each tile: four passes, each with lines of sources, targets and addends.
     lines = np.zeros((len(corners), 4, winograd.LONGEST, 3, winograd.LONGEST), np.int32)
     blocks = []
     for part in _parts(len(corners)):
         slots = np.arange(part.stop - part.start)
         for slot, (top, left), passes in zip(slots, corners[part], lines[part], strict=True):
             image = sources[top : top + height + 2, left : left + width + 2]
-            own, sums = transformed + slot * inputs, products + slot * GROUP
+            own = transformed + slot * inputs
+            sums = products + slot * GROUP
             inside = np.s_[top : top + height, left : left + width]
-            _set_lines(passes[0], image.T, own.T)
-            _set_lines(passes[1], own, own)
-            _set_lines(passes[2], sums.T, sums.T)
-            _set_lines(passes[3], sums[:height], targets[inside], addends[inside])
-        block = np.tile(_block(0, 1, [(_ZEROS,) * 3] * len(slots)), (points.size, 1))
+            input_columns, input_rows, output_columns, output_rows = passes
+            _set_lines(input_columns, image.T, own.T)
+            _set_lines(input_rows, own, own)
+            _set_lines(output_columns, sums.T, sums.T)
+            _set_lines(output_rows, sums[:height], targets[inside], addends[inside])
+        blanks = [_Pixel(_ZEROS, _ZEROS, _ZEROS)] * len(slots)
+        block = np.tile(_block(0, 1, blanks), (points.size, 1))
         block[:, microkernels.ORIGINS + slots] = transformed.reshape(-1, 1) + slots * inputs
         block[:, microkernels.TARGETS + slots] = products.reshape(-1, 1) + slots * GROUP
         blocks.append(block)

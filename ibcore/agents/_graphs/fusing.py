@@ -10,6 +10,8 @@ from ibcore.agents._graphs.graph import Convolution, Elementwise, Graph, Ids, In
 from ibcore_ext.common.program import Operation
 
 _NOBODY = -1
+_RELU = 0, math.inf  # the limits of a CLAMP
+_PLAIN_SUM = 0, 1, 1  # the shift and the two weights of a SUM
 
 
 class Owners:
@@ -59,17 +61,19 @@ def fused(graph: Graph, outputs: Ids) -> list[Node]:
 
 def _folded(convolution: Convolution, after: Elementwise) -> Convolution | None:
     """Return the convolution that also does a ReLU, a batch normalisation or a residual sum."""
-    own, parameters = convolution.ids.ravel(), after.parameters
+    own = convolution.ids.ravel()
+    parameters = after.parameters
+    # A third source rules out every case below, so there is no need to look further.
     is_own = [np.array_equal(column, own) for column in after.source.T[:3]]
     if convolution.is_rectified or sum(is_own) != 1:
         return None
-    if after.operation == Operation.CLAMP and (parameters == (0, math.inf)).all():
+    if after.operation == Operation.CLAMP and (parameters == _RELU).all():
         return convolution._replace(is_rectified=True)
     if after.operation != Operation.SUM or convolution.addend is not None:
         return None
     if len(is_own) == 1:
         return _scaled(convolution, parameters.reshape(-1, len(convolution.bias), 2))
-    if len(is_own) == 2 and (parameters == (0, 1, 1)).all():
+    if len(is_own) == 2 and (parameters == _PLAIN_SUM).all():
         addend = after.source[:, is_own.index(False)].reshape(convolution.ids.shape)
         if (np.diff(addend) == 1).all() and not np.isin(addend[..., 0], own).any():
             return convolution._replace(addend=addend)

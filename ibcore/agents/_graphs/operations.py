@@ -59,8 +59,11 @@ def _convolution(graph: Graph, image: Any, weight: Any, bias: Any, *options: Any
     source = image.ids[0]
     bias = np.zeros(len(weight), np.float32) if bias is None else bias
     if weight.ndim == 3:
-        source, weight = source[:, None], weight[:, :, None]
-        stride, padding, dilation = [1, *stride], [0, *padding], [1, *dilation]
+        source = source[:, None]  # a sequence is an image with one row
+        weight = weight[:, :, None]
+        stride = [1, *stride]
+        padding = [0, *padding]
+        dilation = [1, *dilation]
     window = [tuple(np.resize(part, 2).tolist()) for part in (stride, padding, dilation)]
     if groups > 1 and weight.shape[1] == 1:
         return _depthwise(graph, source.repeat(len(weight) // groups, 0), weight, bias, *window)
@@ -233,8 +236,9 @@ def _function(operation: Operation) -> Callable:
 @_rule("clamp", "clamp_min", "hardtanh")
 def _clamp(graph: Graph, tensor: Any, low: Any = None, high: Any = None) -> Ids:
     _require_constant(low, high)
-    limits = -math.inf if low is None else low, math.inf if high is None else high
-    return graph.apply(Operation.CLAMP, tensor.ids, *limits)
+    low = -math.inf if low is None else low
+    high = math.inf if high is None else high
+    return graph.apply(Operation.CLAMP, tensor.ids, low, high)
 
 
 @_rule("leaky_relu", "_prelu_kernel")

@@ -115,10 +115,12 @@ class _Watcher(TorchDispatchMode):
         if name in _JOINING:
             return [operation(*_mapped(self.ids_of, arguments), **options)]
         if name == "constant_pad_nd":
-            padding, value = (*others, 0)[:2]
+            padding = others[0]
+            value = others[1] if len(others) > 1 else 0
             filler = int(self._graph.constant([value])[0]) if value else ZERO
             return [operation(self.ids_of(first), padding, filler)]
         if name in _AVERAGING | _MAX_POOLING:
+            # Pooling images with one lit pixel each shows what every pixel gives to every output.
             pixels = torch.eye(first.shape[-2] * first.shape[-1], dtype=torch.float32)
             lit = _flat([operation(pixels.view(-1, 1, *first.shape[-2:]), *others, **options)])[0]
             shares = lit.flatten(1).T.numpy()

@@ -87,15 +87,15 @@ def shapes(architecture: str, game: Game, widths: Sequence[int]) -> dict[str, tu
     sizes = [channels(game.geometry, not is_paper), *widths, 3 * game.squares if is_paper else 3]
     result: dict[str, tuple[int, ...]] = {}
     for place, (name, spec) in enumerate(ARCHITECTURES[architecture].items(), 1):
-        width = sizes[place] = sizes[place - spec.addend]
-        taken = sizes[place - spec.source] * math.prod(
-            _kernel(name, spec, game) if spec.kernel == DENSE else ()
-        )
-        result[f"{name}.weight"] = (
-            width,
-            taken,
-            *(() if spec.kernel == DENSE else (spec.kernel,) * 2),
-        )
+        if spec.addend:  # a layer is as wide as what is added to it
+            sizes[place] = sizes[place - spec.addend]
+        width = sizes[place]
+        taken = sizes[place - spec.source]
+        kernel = _kernel(name, spec, game)
+        if spec.kernel == DENSE:
+            result[f"{name}.weight"] = (width, taken * math.prod(kernel))
+        else:
+            result[f"{name}.weight"] = (width, taken, *kernel)
         result[f"{name}.bias"] = (width,)
     return result
 
@@ -154,6 +154,6 @@ def compiled(architecture: str, game: Game, stack: list[Layer]) -> CompiledNetwo
 
 
 def _kernel(name: str, spec: Spec, game: Game) -> tuple[int, int]:
-    if name == "fc1":
+    if name == "fc1":  # it covers the board, which a stride of 2 has halved
         return (game.rows + 1) // 2, (game.columns + 1) // 2
     return max(spec.kernel, 1), max(spec.kernel, 1)

@@ -51,8 +51,8 @@ def compile_module(
 def _agree(answer: Answer, expected: Answer) -> bool:
     """A policy's errors go by its largest number, and a value's by 1."""
     policy = np.abs(expected[0])
-    sizes = np.max(policy, where=policy < _MASKED, initial=0), 1
+    largest = np.max(policy, where=policy < _MASKED, initial=0)
     return all(
         np.allclose(ours, theirs, rtol=ROUNDING, atol=ROUNDING * size)
-        for ours, theirs, size in zip(answer, expected, sizes, strict=False)
+        for ours, theirs, size in zip(answer, expected, (largest, 1), strict=False)
     )

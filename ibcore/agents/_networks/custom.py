@@ -70,8 +70,9 @@ class CustomAgent(ScoringAgent):
             except _SIZES_DIFFER:
                 continue
             if depth != len(self.planes):
+                noun = "plane" if depth == 1 else "planes"
                 return (
-                    f"the agent takes {depth} input plane{'s' * (depth > 1)}, but is given "
+                    f"the agent takes {depth} input {noun}, but is given "
                     f"{len(self.planes)} ({', '.join(self.planes)}): name its planes in order "
                     f"with planes= or --planes, from {', '.join(input_planes.NAMES)}"
                 )
@@ -95,7 +96,8 @@ class CustomAgent(ScoringAgent):
 
     def _format_1_answers(self) -> NDArray[np.float32]:
         """Return its answers on the positions that were part of a fingerprint in that format."""
-        game, generator = self.game, seeds.generator(0, "probes")
+        game = self.game
+        generator = seeds.generator(0, "probes")
         if game.gravity or self.planes != input_planes.USUAL:  # which that format did not have
             return np.empty(0, np.float32)
         times = generator.permuted(np.tile(np.arange(game.squares), (_FORMAT_1_PROBES, 1)), axis=1)
@@ -127,7 +129,8 @@ class CustomAgent(ScoringAgent):
         """Whether its policy is probabilities. Their logarithms would serve as logits."""
         policy = self._answer(probes_of(self.game), "cpu", 1)[0]
         totals = policy.reshape(len(policy), -1).sum(axis=1)
-        return bool(policy.min() >= 0 and 0.5 < totals.max() < 1.001)
+        sums_to_one = 0.5 < totals.max() < 1.001  # or to less, if illegal squares were masked
+        return bool(policy.min() >= 0 and sums_to_one)
 
     def _results(
         self, positions: PositionsLike, device: str, threads: int | None

@@ -19,7 +19,7 @@ from ibcore.agents._networks.weighted import VERSION
 from ibcore.mnk import Game, require_game
 
 OPTIMISER = "optimiser/"  # starts the names of the arrays that only a checkpoint has
-_PAPERS = Game(9, 4, 4)
+_PUBLISHED_GAME = Game(9, 4, 4)  # that of the agents of Dodge et al.
 
 
 def load(
@@ -86,10 +86,12 @@ def load(
 def _say_if_unusual(path: FilePath, agent: NetworkAgent) -> None:
     """The published files fit other boards as well as their own, and then play nearly at random."""
     game = agent.game
-    if agent.architecture == "paper" and game.squares == _PAPERS.squares and game != _PAPERS:
+    is_lookalike = game.squares == _PUBLISHED_GAME.squares and game != _PUBLISHED_GAME
+    if agent.architecture == "paper" and is_lookalike:
         notices.warn(
             f"{path} does not say its board, so {game} is assumed: {game.columns} columns, "
-            f"{game.rows} rows and {game.k} in a row. The agents of Dodge et al. play {_PAPERS}."
+            f"{game.rows} rows and {game.k} in a row. "
+            f"The agents of Dodge et al. play {_PUBLISHED_GAME}."
         )
 
 
@@ -109,7 +111,10 @@ def game_of(path: FilePath) -> Game | None:
         Game(columns=4, rows=3, k=3, gravity=False)
     """
     try:
-        return _game_in(read(path)[1]) if _is_safetensors(path) else None
+        if not _is_safetensors(path):
+            return None
+        _, header = read(path)
+        return _game_in(header)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
@@ -168,5 +173,6 @@ def read(path: FilePath) -> tuple[dict[str, NDArray], dict[str, Any]]:
 
 
 def _is_safetensors(path: FilePath) -> bool:
+    """Such a file begins with eight bytes of length, and then a JSON object."""
     with Path(path).open("rb") as file:
         return file.read(9)[8:] == b"{" or Path(path).suffix == ".safetensors"

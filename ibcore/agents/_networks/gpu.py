@@ -12,7 +12,7 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -34,11 +34,21 @@ _CALLS_IN_FLIGHT = 32
 _building = threading.Lock()
 
 
+class _Kind(NamedTuple):
+    """What networks must have in common to share a program."""
+
+    architecture: str
+    game: Game
+    shapes: Shapes
+    device: str
+
+
 class GpuNetwork:
     """One network's weights on a device, end to end, with its channels padded by zeros."""
 
     def __init__(self, architecture: str, game: Game, stack: list[Layer], device: str) -> None:
-        parts, shapes = [], []
+        parts = []
+        shapes = []
         for layer in stack:
             outputs, inputs = layer.weight.shape[:2]
             more_outputs = 0 if layer is stack[-1] else -outputs % _ROUNDING
@@ -50,7 +60,7 @@ class GpuNetwork:
             parts += [weight, layer.bias, np.zeros(more_outputs, np.float32)]
             shapes.append((weight.shape, layer.spec))
         parts.append(np.zeros(-sum(part.size for part in parts) % 4, np.float32))  # for alignment
-        self.kind = architecture, game, tuple(shapes), device
+        self.kind = _Kind(architecture, game, tuple(shapes), device)
         with plain_torch(device):
             self.weights = torch.from_numpy(np.concatenate(parts, axis=None)).to(device)
 
@@ -71,13 +81,15 @@ def evaluate(
 ) -> NDArray[np.float32]:
     """Return outcomes or scores. Each network has the next `counts[i]` of the positions."""
     width = positions.game.squares * (1 if as_scores else 3)
-    result, boards = np.empty((len(positions), width), np.float32), packed(positions)
-    kinds, starts = defaultdict(list), (counts.cumsum() - counts).tolist()
+    result = np.empty((len(positions), width), np.float32)
+    boards = packed(positions)
+    starts = (counts.cumsum() - counts).tolist()
+    kinds = defaultdict(list)
     for network, start, count in zip(networks, starts, counts.tolist(), strict=True):
         kinds[network.kind].append((network.weights, start, start + count))
     waiting = []
     for kind, runs in kinds.items():
-        with _building, plain_torch(kind[-1]):
+        with _building, plain_torch(kind.device):
             program = _program(*kind)
         tiles = [
             (weights, first, min(first + program.rows, stop))
@@ -88,7 +100,7 @@ def evaluate(
             weights, firsts, stops = zip(*tiles[at : at + program.tiles], strict=True)
             rows = np.add.outer(firsts, np.arange(program.rows))
             is_real = rows < np.array(stops)[:, None]
-            with plain_torch(kind[-1]):
+            with plain_torch(kind.device):
                 launched = program.launch(weights, boards[rows * is_real], as_scores)
             waiting.append((rows[is_real], is_real.ravel(), *launched))
             if len(waiting) > _CALLS_IN_FLIGHT:
@@ -108,9 +120,11 @@ def _collect(result: NDArray, rows: NDArray, is_real: NDArray, values: Any, done
 class _Program:
     """The buffers and the graph for one shape of network."""
 
-    def __init__(self, kind: tuple[str, Game, Shapes, str], tiles: int, rows: int) -> None:
+    def __init__(self, kind: _Kind, tiles: int, rows: int) -> None:
         architecture, self._game, shapes, device = kind
-        self.tiles, self.rows, self._lock = tiles, rows, threading.Lock()
+        self.tiles = tiles
+        self.rows = rows
+        self._lock = threading.Lock()
         self._on_gpu = device != "cpu"
         sizes = [size for shape, _ in shapes for size in (math.prod(shape), shape[-1])]
         sizes.append(-sum(sizes) % 4)
@@ -136,7 +150,8 @@ class _Program:
         self, weights: Sequence[torch.Tensor], boards: NDArray[np.uint8], as_scores: bool
     ) -> tuple[torch.Tensor, torch.cuda.Event | None]:
         """Queue some tiles. Return where their results will be, and the event that says when."""
-        used, sent = len(weights), torch.from_numpy(boards)
+        used = len(weights)
+        sent = torch.from_numpy(boards)
         sent = sent.pin_memory() if self._on_gpu else sent
         width = self._game.squares * (1 if as_scores else 3)
         values = torch.empty(
@@ -146,19 +161,21 @@ class _Program:
             torch.stack(list(weights), out=self._weights[:used])
             self._boards[:used].copy_(sent, non_blocking=True)
             self._replay()
-            values.copy_(self._results[as_scores][: len(values)], non_blocking=True)
+            results = self._scores if as_scores else self._outcomes
+            values.copy_(results[: len(values)], non_blocking=True)
         stream = torch.cuda.current_stream(self._boards.device) if self._on_gpu else None
         return values, None if stream is None else stream.record_event()
 
     def _capture(self) -> Any:
         """Record `_compute` as a CUDA graph, which then holds the only copy of the activations."""
         device = self._boards.device
-        graph, stream = torch.cuda.CUDAGraph(), _capture_stream(device)
+        graph = torch.cuda.CUDAGraph()
+        stream = _capture_stream(device)
         stream.wait_stream(torch.cuda.current_stream(device))
         with torch.cuda.stream(stream):
             self._compute()  # cuBLAS makes its workspace for this stream, outside the graph
             stream.synchronize()
-            del self._results
+            del self._outcomes, self._scores
             torch.cuda.empty_cache()
             graph.capture_begin(capture_error_mode="thread_local")
             with contextlib.ExitStack() as stack:
@@ -167,16 +184,15 @@ class _Program:
         return graph.replay
 
     def _compute(self) -> None:
-        game, planes = self._game, unpacked(self._boards.flatten(0, 1), self._game)
+        game = self._game
+        planes = unpacked(self._boards.flatten(0, 1), game)
         if self._lines is not None:
             planes = torch.cat([planes, _open_lines(planes, self._lines, game.k)], dim=1)
             if game.gravity:
                 planes = torch.cat([planes, _landings(planes[:, 0] + planes[:, 1])], dim=1)
-        outcomes = forward(self._stack, planes, _convolve).sigmoid()
-        self._results = (
-            outcomes,
-            outcomes[:, : game.squares] - outcomes[:, game.squares : -game.squares],
-        )
+        self._outcomes = forward(self._stack, planes, _convolve).sigmoid()
+        wins, losses, _ = self._outcomes.split(game.squares, dim=1)
+        self._scores = wins - losses
 
 
 @functools.cache
@@ -197,11 +213,14 @@ def _program(architecture: str, game: Game, shapes: Shapes, device: str) -> _Pro
     tiles = max(1, min(_TILES, _CALL_FLOATS // (rows * widest)))
     while True:
         try:
-            return _Program((architecture, game, shapes, device), tiles, rows)
+            return _Program(_Kind(architecture, game, shapes, device), tiles, rows)
         except torch.OutOfMemoryError:
-            if tiles == rows == 1:
+            if tiles == 1 and rows == 1:
                 raise
-        tiles, rows = (tiles // 2, rows) if tiles > 1 else (1, rows // 2)
+        if tiles > 1:
+            tiles //= 2
+        else:
+            rows //= 2
 
 
 def _convolve(planes: Any, weight: Any, bias: Any, stride: int, padding: int) -> torch.Tensor:

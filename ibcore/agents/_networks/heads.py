@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ibcore.mnk import Game
 
+_LOWEST_SCORE = np.float32(-3e38)  # stands for minus infinity, the usual mask for illegal squares
 _WHOLE = None  # the key of a result that has no parts
 _VALUE_NAMES = "value", "values", "v"
 
@@ -88,5 +89,4 @@ def on_the_board(policy: NDArray, game: Game, count: int) -> NDArray[np.float32]
         )
     cells = policy[:, :-1] if layout.has_pass else policy
     cells = cells.reshape(count, layout.channels, layout.rows, game.columns)
-    # Minus infinity is the usual mask for illegal squares.
-    return np.maximum(cells.repeat(game.rows // layout.rows, axis=2), np.float32(-3e38))
+    return np.maximum(cells.repeat(game.rows // layout.rows, axis=2), _LOWEST_SCORE)

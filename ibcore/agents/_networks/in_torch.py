@@ -1,6 +1,7 @@
 """Our own networks in torch, for training and for GPUs."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -42,13 +43,15 @@ def forward(
 
 def as_planes(architecture: str, positions: Positions) -> NDArray[np.float32]:
     """Return the inputs as (positions, channels, rows, columns), with channels last in memory."""
-    game, seen = positions.game, inputs(architecture, positions)
+    game = positions.game
+    seen = inputs(architecture, positions)
     return seen.reshape(len(seen), game.rows, game.columns, seen.shape[2]).transpose(0, 3, 1, 2)
 
 
 def packed(positions: Positions) -> NDArray[np.uint8]:
     """Return the bitboards as (positions, 2, octets), which is how they travel to a device."""
-    return positions.stones.view(np.uint8)[:, :, : -(-positions.game.squares // 8)]
+    octets = math.ceil(positions.game.squares / 8)
+    return positions.stones.view(np.uint8)[:, :, :octets]
 
 
 def unpacked(boards: torch.Tensor, game: Game) -> torch.Tensor:

@@ -15,8 +15,9 @@ from ibcore.agents._networks.modules import copied
 from ibcore.agents._networks.planes import planes_of
 from ibcore.mnk import Game, Positions
 
-_GPU_SQUARES, _CPU_SQUARES = 2**15, 2**13  # in a batch
-_CPU_MULTIPLE = 16
+_GPU_SQUARES = 2**15  # positions x squares in a batch
+_CPU_SQUARES = 2**13
+_CPU_MULTIPLE = 16  # a batch is padded to a multiple of this, since tiny ones round differently
 
 
 def call(module: Any, planes: NDArray[np.float32]) -> Any:
@@ -67,7 +68,8 @@ class ModuleRunner:
 
     def _launch(self, batch: Positions) -> list[torch.Tensor]:
         """Return the heads on the host. From a card they are only on their way."""
-        count, planes = len(batch), planes_of(self._planes, batch)
+        count = len(batch)
+        planes = planes_of(self._planes, batch)
         length = count + -count % _CPU_MULTIPLE if self._on_cpu else self._size
         shape = max(length, count, 1), *planes.shape[1:]
         checkpoint()

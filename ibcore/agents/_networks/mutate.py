@@ -13,6 +13,8 @@ from ibcore.agents._networks.weighted import WeightedAgent, layers_of
 
 Base = TypeVar("Base")
 PAPER_SDS = (0.01, 0.1, 1.0, 10.0)
+"""The standard deviations of the noise in the mutants of Dodge et al."""
+_MOST_SD = 1e6
 
 
 def mutate(
@@ -55,17 +57,23 @@ def mutate(
     if len(faults) != 1 or (relative and sd is None):
         raise TypeError("give one of sd (which may be relative), drop and shuffle")
     ((fault, size),) = faults.items()
-    size, weights = checks.real(fault, size, 0, 1e6 if fault == "sd" else 1), _weights_of(agent)
+    size = checks.real(fault, size, 0, _MOST_SD if fault == "sd" else 1)
+    weights = _weights_of(agent)
     checks.one_of("layer", layer, layers_of(weights))
     name = layer if layer in weights else f"{layer}.weight"
     # The weights are in the stream so that mutating a mutant adds a new fault, not the same again.
-    generator, weight = seeds.generator(seed, fault, layer, weights[name]), weights[name].copy()
-    changed, bias = {name: weight}, name.removesuffix("weight") + "bias"
+    generator = seeds.generator(seed, fault, layer, weights[name])
+    weight = weights[name].copy()
+    changed = {name: weight}
     if fault == "sd":
-        weight += size * (weight.std() if relative else 1) * generator.standard_normal(weight.shape)
+        unit = weight.std() if relative else 1
+        weight += size * unit * generator.standard_normal(weight.shape)
     elif fault == "drop":
-        dropped = generator.permutation(len(weight))[: math.ceil(round(size * len(weight), 9))]
-        changed |= {bias: weights[bias].copy()} if bias in weights else {}
+        count = math.ceil(round(size * len(weight), 9))  # or 0.07 of 100 channels would be 8
+        dropped = generator.permutation(len(weight))[:count]
+        bias = name.removesuffix("weight") + "bias"
+        if bias in weights:
+            changed[bias] = weights[bias].copy()
         for array in changed.values():
             array[dropped] = 0
     else:

@@ -145,9 +145,13 @@ def untrained(
     ]
     if len(sizes) != len(usual):
         raise ValueError(f"widths must be {len(usual)} numbers of channels, such as {usual}")
-    sizes += [require_game(game).squares] * (architecture == "paper")  # for fc1
-    generator, weights = seeds.generator(seed, "untrained"), {}
+    require_game(game)
+    if architecture == "paper":
+        sizes.append(game.squares)  # for fc1
+    generator = seeds.generator(seed, "untrained")
+    weights = {}
     for name, shape in architectures.shapes(architecture, game, sizes).items():
-        spread = math.sqrt(2 / math.prod(shape[1:])) if name.endswith("weight") else 0
-        weights[name] = spread * generator.standard_normal(shape, np.float32)
+        fan_in = math.prod(shape[1:])
+        sd = math.sqrt(2 / fan_in) if name.endswith("weight") else 0
+        weights[name] = sd * generator.standard_normal(shape, np.float32)
     return NetworkAgent(game, weights)

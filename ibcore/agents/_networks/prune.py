@@ -38,16 +38,20 @@ def prune(stack: list[Layer]) -> list[Layer]:
     hidden = np.concatenate(effects[1:])
     order = hidden.argsort(kind="stable")
     needed = np.empty(len(hidden), bool)
-    needed[order] = hidden[order].cumsum() > TOLERANCE - flush * flushing_error
+    allowance = TOLERANCE - flushing_error if flush else TOLERANCE
+    needed[order] = hidden[order].cumsum() > allowance
     keep = np.split(needed, np.cumsum([len(effect) for effect in effects[1:-1]]))
     for mask in keep:
-        mask[0] |= not mask.any()  # a layer needs one channel
+        if not mask.any():
+            mask[0] = True  # a layer needs one channel
 
     masks = [np.ones(len(ceilings[0]), bool), *keep, np.ones(len(stack[-1].bias), bool)]
     pruned = []
     for layer, inputs, outputs in zip(stack, masks[:-1], masks[1:], strict=True):
-        weight, bias = layer.weight[outputs][:, inputs], layer.bias[outputs]
+        weight = layer.weight[outputs][:, inputs]
+        bias = layer.bias[outputs]
         if flush:
-            weight, bias = (np.where(np.abs(x) < _TINY_WEIGHT, 0, x) for x in (weight, bias))
+            weight = np.where(np.abs(weight) < _TINY_WEIGHT, 0, weight)
+            bias = np.where(np.abs(bias) < _TINY_WEIGHT, 0, bias)
         pruned.append(layer._replace(weight=weight, bias=bias))
     return pruned

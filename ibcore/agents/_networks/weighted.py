@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from ibcore._core.files import FilePath, atomic_write
 from ibcore.agents._contract.scoring import ScoringAgent
 
-FORMAT, VERSION = "ibcore agent", 2
+FORMAT = "ibcore agent"
+VERSION = 2
 Record = Mapping[str, Any]
 
 
@@ -89,7 +90,8 @@ class WeightedAgent(ScoringAgent):
 
     def _with_history(self, recipe: Record | None, lineage: Sequence[Record]) -> Self:
         """Set the history of an agent that has just been made, and has none yet."""
-        self._recipe, self._lineage = copy.deepcopy(recipe), tuple(lineage)
+        self._recipe = copy.deepcopy(recipe)
+        self._lineage = tuple(lineage)
         return self
 
 

@@ -76,7 +76,8 @@ class RolloutAgent(StockAgent):
             own = split(streams[rows], np.zeros(len(batch), np.uint64))
             counts = count_outcomes(batch, own, 0, self.playouts)
             legal = rules.legal(batch.game.geometry, batch.stones).view(np.int8)
-            squares[rows] = search.best_leads(counts[:, 0] - counts[:, 1], legal, streams[rows])
+            wins, losses = counts[:, 0], counts[:, 1]
+            squares[rows] = search.best_leads(wins - losses, legal, streams[rows])
         return squares
 
 

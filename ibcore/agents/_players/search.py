@@ -1,6 +1,7 @@
 """Tree search that a network guides."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ MAX_SIMULATIONS = 100_000
 _FOREST_BYTES = 2**28  # on each thread
 _MOST_TREES = 1024
 _TREES_A_THREAD = 64  # fewer would leave the network's batches part empty
+_VISIT_IN_PRIORS = 1e3  # so that priors only break ties, and choose if there was no visit
 
 
 class Searched(NamedTuple):
@@ -129,18 +131,24 @@ class SearchAgent(StockAgent):
         batch = as_positions(positions, self.game)
         batch.require_unfinished()
         shape = len(batch), self.game.rows, self.game.columns
-        visits, totals, priors = np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape)
+        visits = np.zeros(shape, np.int32)
+        totals = np.zeros(shape)
+        priors = np.zeros(shape)
         grow = functools.partial(self._grow, device=checks.device(device))
         with Runner(threads) as runner:
-            size = max(-(-len(batch) // runner.threads), _TREES_A_THREAD)
-            size = max(min(size, _MOST_TREES, _FOREST_BYTES // (self._nodes * puct.NODE_BYTES)), 1)
+            size = self._forest_size(len(batch), runner.threads)
             parts = [slice(start, start + size) for start in range(0, len(batch), size)]
-            for rows, roots in zip(
-                parts, runner.map(grow, (batch[rows] for rows in parts)), strict=True
-            ):
+            grown = runner.map(grow, (batch[rows] for rows in parts))
+            for rows, roots in zip(parts, grown, strict=True):
                 visits[rows], totals[rows], priors[rows] = np.reshape(roots, (3, -1, *shape[1:]))
         values = np.where(visits, totals / visits.clip(1), np.nan)
         return Searched(visits, values.astype(np.float32), priors.astype(np.float32))
+
+    def _forest_size(self, trees: int, threads: int) -> int:
+        """Return how many trees a task grows: a thread's share, within limits."""
+        share = max(math.ceil(trees / threads), _TREES_A_THREAD)
+        fitting = _FOREST_BYTES // (self._nodes * puct.NODE_BYTES)
+        return max(min(share, _MOST_TREES, fitting), 1)
 
     @property
     def _nodes(self) -> int:
@@ -149,7 +157,9 @@ class SearchAgent(StockAgent):
         return 1 + self.simulations * (game.columns if game.gravity else game.squares)
 
     def _grow(self, positions: Positions, device: str) -> tuple[NDArray, ...]:
+        """Search, and return the visits, total values and priors of the roots' squares."""
         squares = self.game.squares
+        # A row of the cache is a policy, and then a value.
         forest = puct.Forest(positions, self.simulations, self.exploration, self._nodes)
         cache = Cache(self.game, [self.network], len(positions) * self.simulations, squares + 1)
         while forest.growing:
@@ -173,10 +183,10 @@ class SearchAgent(StockAgent):
     ) -> NDArray[np.intp]:
         found = self.search(positions, device=device)
         legal = positions.legal.reshape(len(positions), -1)
-        # Priors only break ties, and so choose if there was no visit.
-        merit = (found.visits + found.priors.astype(float) / 1e3).reshape(legal.shape)
+        merit = (found.visits + found.priors.astype(float) / _VISIT_IN_PRIORS).reshape(legal.shape)
         shares = merit / merit.max(axis=1, keepdims=True)
         weights = shares ** (1 / self.temperature) if self.temperature else shares == 1
         sums = (weights * legal).cumsum(axis=1)
-        uniform = (split(streams, np.zeros_like(streams)) >> np.uint64(11)) / 2**53
+        random_bits = split(streams, np.zeros_like(streams))
+        uniform = (random_bits >> np.uint64(11)) / 2**53  # a float64 holds 53 of the 64 bits
         return (sums > uniform[:, None] * sums[:, -1:]).argmax(axis=1)

@@ -1,5 +1,6 @@
 """Positions with rollout targets, to learn from."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from ibcore.mnk import Game, Positions, as_positions, require_game, rollout_valu
 
 MAX_SQUARES = 2**28  # positions x squares
 VERSION = 2
-_BLOCK = 512
+_BLOCK = 512  # positions that share a stream; fixed, so that the threads do not matter
 _PLAYERS = (RandomAgent(), RolloutAgent(4), RolloutAgent(16), RolloutAgent(48))
 _POSITIONS_A_GAME = 4
 
@@ -47,11 +48,11 @@ class Dataset(NamedTuple):
         Args:
             path: The file to write.
         """
-        game, planes = self.positions.game, self.positions.planes
+        game = self.positions.game
         with atomic_write(path) as file:
             np.savez(
                 file,
-                planes=planes,
+                planes=self.positions.planes,
                 targets=self.targets,
                 game=[game.columns, game.rows, game.k],
                 gravity=game.gravity,
@@ -92,14 +93,15 @@ def dataset(
     size = checks.integer("size", size, 1, MAX_SQUARES // require_game(game).squares)
 
     def block(start: int) -> Dataset:
-        generator, count = seeds.generator(seed, "dataset", start), min(_BLOCK, size - start)
+        generator = seeds.generator(seed, "dataset", start)
+        count = min(_BLOCK, size - start)
         with uncounted():
-            games = -(-count // _POSITIONS_A_GAME)
-            records = games_between(
-                game, _PLAYERS, generator.integers(len(_PLAYERS), size=(games, 2)), generator
-            )
+            games = math.ceil(count / _POSITIONS_A_GAME)
+            seats = generator.integers(len(_PLAYERS), size=(games, 2))
+            records = games_between(game, _PLAYERS, seats, generator)
+            lengths = (records.moves >= 0).sum(axis=1)
             which = np.arange(count) % games
-            plies = generator.integers((records.moves >= 0).sum(axis=1)[which])
+            plies = generator.integers(lengths[which])
             labelled = with_targets(positions_in(game, records, which, plies), rollouts, generator)
         checkpoint(count)
         return labelled
@@ -124,14 +126,13 @@ def games_between(
 
 def positions_in(game: Game, records: Records, which: NDArray, plies: NDArray) -> Positions:
     """Return the position of game `which[i]` before ply `plies[i]`. No turn may have been lost."""
+    # The ply at which each square was taken. A spare last column takes the moves of -1.
     played_at = np.full((len(records.moves), game.squares + 1), game.squares)
     np.put_along_axis(played_at, records.moves.astype(np.intp), np.arange(game.squares), axis=1)
-    age = (
-        plies[:, None] - played_at[which, :-1]
-    )  # the spare column took the plies that were not played
-    return game.positions(
-        np.where(age > 0, 1 - 2 * (age % 2), 0).reshape(-1, game.rows, game.columns)
-    )
+    age = plies[:, None] - played_at[which, :-1]
+    owners = 1 - 2 * (age % 2)  # a stone of even age is the mover's, +1
+    boards = np.where(age > 0, owners, 0)
+    return game.positions(boards.reshape(-1, game.rows, game.columns))
 
 
 def with_targets(positions: Positions, rollouts: int, generator: np.random.Generator) -> Dataset:

@@ -16,6 +16,8 @@ from ibcore.agents._training.dataset import Dataset
 from ibcore.agents._training.self_play import self_play
 from ibcore.mnk import Game
 
+_PUBLISHED_ROLLOUTS = 10  # for each target of Dodge et al.
+
 
 class Recipe(NamedTuple):
     """How to train. Functions of `done` take the share of the steps that are over."""
@@ -49,13 +51,14 @@ def _against_random(
     gumbel = 20 * (0.1 / 20) ** done
     players = [agent.with_policy(temperature=math.hypot(1, gumbel) / 100), RandomAgent()]
     game = agent.game
-    seats = np.resize([[0, 1], [1, 0]], (-(-size // game.k), 2))
+    games = math.ceil(size / game.k)  # in each, the agent has about k moves or more
+    seats = np.resize([[0, 1], [1, 0]], (games, 2))
     records = dataset.games_between(game, players, seats, generator, device)
-    which, plies = np.nonzero((records.moves >= 0) & (seats[:, np.arange(game.squares) % 2] == 0))
+    is_agents_ply = seats[:, np.arange(game.squares) % 2] == 0
+    which, plies = np.nonzero((records.moves >= 0) & is_agents_ply)
     chosen = generator.choice(len(which), size, replace=len(which) < size)
-    return dataset.with_targets(
-        dataset.positions_in(game, records, which[chosen], plies[chosen]), 10, generator
-    )
+    positions = dataset.positions_in(game, records, which[chosen], plies[chosen])
+    return dataset.with_targets(positions, _PUBLISHED_ROLLOUTS, generator)
 
 
 def _excess_cross_entropy(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:

@@ -1,5 +1,7 @@
 """Examples from a network's own games, valued by looking one move ahead with it."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,7 @@ from ibcore.mnk import Positions, rollout_values
 
 _WIN, _LOSS, _DRAW = np.eye(3, dtype=np.float32)
 _TEMPERATURE = 0.06  # of its games: enough for them to differ, and to stray into mistakes
+_SEAT_SHARES = 0.9, 0.1  # of the network, and of a random player
 _POSITIONS_A_GAME = 24
 _ROLLOUTS = 64
 _LEAST_ROLLOUT_SHARE = 0.05  # makes a quick win worth more than a slow one
@@ -22,7 +25,8 @@ def self_play(
     """Return positions with targets for fitted value iteration."""
     game = agent.game
     players = [agent.with_policy(temperature=_TEMPERATURE), RandomAgent()]
-    seats = generator.choice(2, (-(-size // _POSITIONS_A_GAME), 2), p=[0.9, 0.1])
+    games = math.ceil(size / _POSITIONS_A_GAME)
+    seats = generator.choice(len(players), (games, 2), p=_SEAT_SHARES)
     records = games_between(game, players, seats, generator, device)
     which, plies = np.nonzero(records.moves >= 0)
     chosen = generator.choice(len(which), size, replace=len(which) < size)
@@ -42,7 +46,8 @@ def _looking_ahead(agent: NetworkAgent, positions: Positions, device: str) -> ND
     replies = agent.outcomes(children, device=device, threads=1).reshape(len(children), 3, -1)
     is_legal = children.legal.reshape(len(children), -1)
     best = np.where(is_legal, replies[:, 0] - replies[:, 1], -np.inf).argmax(axis=1)
-    outcomes = replies[np.arange(len(children)), :, best][:, [1, 0, 2]]
+    after_best = replies[np.arange(len(children)), :, best]
+    outcomes = after_best[:, [1, 0, 2]]  # the replier's win is the mover's loss
     outcomes /= outcomes.sum(axis=1, keepdims=True)
     outcomes[children.finished] = _DRAW
     outcomes[children.winner != 0] = _WIN

@@ -1,5 +1,6 @@
 """Trains an agent on rollout values."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ from ibcore.agents._training.dataset import games_between
 from ibcore.mnk import Game, require_game
 
 _ROUND = 50  # steps that share one batch of fresh examples
-_REPORTS = 20
-_TEST_GAMES = 200
+_REPORTS = 20  # points on the learning curve, and saves of the checkpoint
+_TEST_GAMES = 200  # against random play, for each report
 
 
 def train(
@@ -67,18 +68,20 @@ def train(
     steps = plan.steps if steps is None else checks.integer("steps", steps, 1, 10**8)
     run: dict[str, Any] = {"name": recipe, "steps": steps, "seed": checks.integer("seed", seed)}
     if checkpoint is not None and Path(checkpoint).exists():
-        agent, moments = files.load(checkpoint, require_game(game)), files.read(checkpoint)[0]
-        curve = _curve_so_far(agent, bool(moments.keys() - agent.weights.keys()), run, checkpoint)
+        agent = files.load(checkpoint, game)
+        saved, _ = files.read(checkpoint)
+        has_moments = any(name not in agent.weights for name in saved)
+        curve = _curve_so_far(agent, has_moments, run, checkpoint)
     else:
-        agent, moments, curve = untrained(game, architecture=plan.architecture, seed=seed), {}, []
-        scales = plan.initial_scales
-        agent = agent._with_weights(
-            {n: w * scales.get(n.split(".")[0], scales[""]) for n, w in agent.weights.items()}
-        )
-    trainer = Trainer(plan, agent, moments, device)
-    between_reports = _ROUND * -(-steps // (_ROUND * _REPORTS))
+        agent = untrained(game, architecture=plan.architecture, seed=seed)
+        agent = _rescaled(agent, plan.initial_scales)
+        saved = {}
+        curve = []
+    trainer = Trainer(plan, agent, saved, device)
+    between_reports = _ROUND * math.ceil(steps / (_ROUND * _REPORTS))
+    done = curve[-1]["step"] if curve else 0
     with Runner(threads, progress=progress, label="Training", total=steps) as runner:
-        runner.advance(done := curve[-1]["step"] if curve else 0)
+        runner.advance(done)
         for start in range(done, steps, between_reports):
             stop = min(start + between_reports, steps)
             rounds = [
@@ -95,6 +98,15 @@ def train(
     return agent
 
 
+def _rescaled(agent: NetworkAgent, scales: dict[str, float]) -> NetworkAgent:
+    """Multiply each layer by its scale. That of "" is for the layers that have none."""
+    weights = {}
+    for name, array in agent.weights.items():
+        layer, _ = name.split(".")
+        weights[name] = array * scales.get(layer, scales[""])
+    return agent._with_weights(weights)
+
+
 def _curve_so_far(
     agent: NetworkAgent, has_moments: bool, run: dict[str, Any], path: FilePath
 ) -> list[dict]:
@@ -109,7 +121,9 @@ def _curve_so_far(
 
 
 def _win_rate(agent: NetworkAgent, seed: int, device: str) -> float:
-    seats, generator = np.resize([[0, 1], [1, 0]], (_TEST_GAMES, 2)), seeds.generator(seed, "test")
+    seats = np.resize([[0, 1], [1, 0]], (_TEST_GAMES, 2))
+    generator = seeds.generator(seed, "test")
     with uncounted():
         records = games_between(agent.game, [agent, RandomAgent()], seats, generator, device)
-    return float(np.mean(records.winner == seats[:, 0]))  # the agent is 0, so that is its seat
+    agents_seat = (seats == 0).argmax(axis=1)
+    return float(np.mean(records.winner == agents_seat))

@@ -29,7 +29,9 @@ class Trainer:
     def __init__(
         self, recipe: Recipe, start: NetworkAgent, saved: Mapping[str, NDArray], device: str
     ) -> None:
-        self._recipe, self._game, self._device = recipe, start.game, device
+        self._recipe = recipe
+        self._game = start.game
+        self._device = device
         with in_torch.plain_torch(device):
             self._weights = {
                 name: torch.tensor(array, device=device, requires_grad=True)
@@ -59,7 +61,8 @@ class Trainer:
 
     def learn(self, steps: range, total: int, seed: int, runner: Runner) -> float:
         """Take these steps on fresh examples, and return their mean loss for a square."""
-        recipe, agent = self._recipe, self.agent()
+        recipe = self._recipe
+        agent = self.agent()
 
         def examples(shard: int, count: int) -> _Examples:
             generator = seeds.generator(seed, "train", steps.start, shard)
@@ -107,9 +110,9 @@ class Trainer:
 
     def _gradients(self, shard: _Shard) -> tuple[torch.Tensor, ...]:
         """Return a shard's part of the mean loss of a position, then of each gradient."""
+        planes, targets = shard
         with in_torch.plain_torch(self._device), torch.enable_grad():
             stack = architecture.layers(self._recipe.architecture, self._game, self._weights)
-            loss = (
-                self._recipe.loss(in_torch.forward(stack, shard[0]), shard[1]) / self._recipe.batch
-            )
+            logits = in_torch.forward(stack, planes)
+            loss = self._recipe.loss(logits, targets) / self._recipe.batch
             return loss.detach(), *torch.autograd.grad(loss, list(self._weights.values()))
