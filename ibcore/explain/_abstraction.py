@@ -80,12 +80,9 @@ class Abstraction:
     @property
     def weights(self) -> NDArray[np.float64]:
         """How often each state occurs, in the shape of the rewards."""
-        weights, shape = self._source.weights, self._rewards.shape
-        return (
-            np.broadcast_to(1 / self._rewards.size, shape)
-            if weights is None
-            else weights.reshape(shape)
-        )
+        if self._source.weights is None:
+            return np.broadcast_to(1 / self._rewards.size, self._rewards.shape)
+        return self._source.weights.reshape(self._rewards.shape)
 
     @property
     def features(self) -> pd.DataFrame:
@@ -134,7 +131,10 @@ class Abstraction:
                 column, or states for the reward function.
         """
         function = self._source.function
-        return self.intervals.predict(states if function is None else function(states)[0])
+        if function is None:
+            return self.intervals.predict(states)
+        rewards, _ = function(states)
+        return self.intervals.predict(rewards)
 
     def save(self, path: FilePath) -> None:
         """Write its `intervals` as JSON, which `explain.load` reads.

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from ibcore.explain._telling import telling_rules
 
-_COMMONEST = 3
+_COMMONEST = 3  # categories of a feature that are named for each group
+_SQUARED_ROUNDING = 1e-24  # of the mean square: a smaller variance is only rounding
 
 
 def describe(
@@ -78,12 +79,14 @@ def _commonest(column: pd.Series, labels: NDArray, weights: NDArray, shares: NDA
 
 
 def _squared_offsets(axis: NDArray, labels: NDArray, weights: NDArray) -> NDArray:
-    """Return each state's squared distance from its group's mean, in spreads within groups."""
-    weights, axis = weights * np.isfinite(axis), np.nan_to_num(axis, posinf=0, neginf=0)
+    """Return each state's squared distance from its group's mean, in variances within groups."""
+    weights = np.where(np.isfinite(axis), weights, 0)
+    axis = np.nan_to_num(axis, posinf=0, neginf=0)
     means = np.bincount(labels, weights * axis) / np.maximum(np.bincount(labels, weights), 1e-300)
     offsets = (axis - means[labels]) ** 2
-    spread = weights @ offsets
-    return offsets / spread if spread > 1e-24 * (weights @ axis**2) else 0 * offsets
+    variance = weights @ offsets
+    is_above_rounding = variance > _SQUARED_ROUNDING * (weights @ axis**2)
+    return offsets / variance if is_above_rounding else 0 * offsets
 
 
 def _nearest(distance: NDArray, is_member: NDArray, count: int) -> NDArray:

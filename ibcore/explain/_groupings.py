@@ -83,6 +83,7 @@ class Score(NamedTuple):
     """
 
     n_groups: int
+    """The number of different labels."""
     complexity: float
     """The entropy of the groups, in bits."""
     distortion: float

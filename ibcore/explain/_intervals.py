@@ -37,7 +37,9 @@ class Intervals:
     shares: NDArray[np.float64]
     """Each group's share of the weight."""
     complexity: float
+    """The abstraction's I(state; group), in bits."""
     distortion: float
+    """Its weighted mean squared error, on the states that it was made from."""
     column: str
     """The column of a table that holds the rewards."""
 
@@ -75,9 +77,9 @@ class Intervals:
             name: checks.numbers(name, fields[name]) for name in ("borders", "values", "shares")
         }
         groups = np.array(fields["groups"], np.intp)
-        if len(groups) != len(arrays["borders"]) + 1 or set(groups) != set(
-            range(len(arrays["values"]))
-        ):
+        fits_borders = len(groups) == len(arrays["borders"]) + 1
+        fits_values = set(groups) == set(range(len(arrays["values"])))
+        if not (fits_borders and fits_values):
             raise ValueError("its groups do not fit its borders and values")
         arrays["groups"] = groups
         return cls(**fields | arrays)

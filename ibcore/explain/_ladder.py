@@ -107,7 +107,9 @@ class Ladder(Sequence[Abstraction]):
         groupings: list[Grouping],
         threads: int | None,
     ) -> None:
-        self._source, self._search, self._threads = source, search, threads
+        self._source = source
+        self._search = search
+        self._threads = threads
         self._target: NDArray[np.float64] | None = None
         self._rungs = self._measure(groupings, None)
 
@@ -150,7 +152,8 @@ class Ladder(Sequence[Abstraction]):
             if rung.n_groups <= groups and rung.complexity <= bits * _ROUNDING
         ]
         least = min(rung.distortion for rung in fitting or self._rungs)
-        if not (fitting := [rung for rung in fitting if rung.distortion <= error * _ROUNDING]):
+        fitting = [rung for rung in fitting if rung.distortion <= error * _ROUNDING]
+        if not fitting:
             raise ValueError(
                 f"no grouping meets that budget: the least distortion within it is {least:.6g}. "
                 "Raise the budget, or make a longer ladder with abstractions(max_groups=...)"
@@ -202,7 +205,8 @@ class Ladder(Sequence[Abstraction]):
 
     def _candidates(self, groups: float, bits: float, error: float) -> list[Abstraction]:
         """Return the rungs, and what lies beyond them that a budget asks for."""
-        longest, levels = max(rung.n_groups for rung in self), len(self._source.levels)
+        longest = max(rung.n_groups for rung in self)
+        levels = len(self._source.levels)
         sizes: Sequence[int] = ()
         if groups < math.inf and min(groups, levels) > longest:
             sizes = [checks.integer("max_groups", int(min(groups, levels)), 1, MAX_GROUPS)]

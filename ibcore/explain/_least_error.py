@@ -29,19 +29,22 @@ _PRECISE_DISTORTION = 1e-18  # the same for double-double sums, and for a narrow
 _BOUND_STEP = 2.0**30  # costs within this factor share one narrowed line
 _FINEST_AT_BUDGET = 1e-4  # bits: gaps between rungs that are not searched further
 _FINEST_ELSEWHERE = 0.02
+_LEAST_EXPONENT = -500  # of a line's length, so that the square of its scale stays finite
 
 
 class _Line:
     """Where the levels lie for a search: as they are, or narrowed for costs up to a `bound`."""
 
     def __init__(self, rewards: Rewards, bound: float | None = None) -> None:
-        places, mass = rewards.levels, rewards.mass
+        places = rewards.levels
+        mass = rewards.mass
         if bound is not None:
             # Joining two neighbours costs at least half the lighter one's weight times gap squared.
             widest = 2 * math.sqrt(bound) / np.sqrt(np.minimum(mass[:-1], mass[1:]))
             places = np.append(0, np.minimum(np.diff(places), widest).cumsum())
         self._mass = mass
-        self.scale = 2.0 ** -max(math.frexp(places[-1] - places[0])[1], -500)  # so it is exact
+        _, exponent = math.frexp(places[-1] - places[0])
+        self.scale = 2.0 ** -max(exponent, _LEAST_EXPONENT)  # a power of two scales exactly
         self._scaled = places * self.scale
         self._mean = self._scaled @ mass
         self.variance = float((self._scaled - self._mean) ** 2 @ mass) / self.scale / self.scale
@@ -69,14 +72,18 @@ class _Gap(NamedTuple):
 
     @property
     def price(self) -> float:
-        """Of a bit."""
+        """The price of a bit, in distortion, at which the two groupings cost the same."""
         gain = max(self.simpler.distortion - self.finer.distortion, 0)
         return gain / (self.finer.bits - self.simpler.bits)
 
     @property
     def cost(self) -> float:
-        """That of either at that price."""
+        """Distortion + price x bits, which is the same for both."""
         return self.simpler.distortion + self.price * self.simpler.bits
+
+    def surrounds(self, point: _Point) -> bool:
+        """Say whether a grouping has more bits than the simpler end, and fewer than the finer."""
+        return point.bits > self.simpler.bits and point.bits < self.finer.bits
 
 
 class LeastError:
@@ -105,31 +112,38 @@ class LeastError:
 
         def is_open(gap: _Gap) -> bool:
             is_wide = gap.finer.bits > gap.simpler.bits + finest
-            return is_wide and gap.simpler.bits <= high and gap.finer.bits >= low
+            overlaps_range = gap.simpler.bits <= high and gap.finer.bits >= low
+            return is_wide and overlaps_range
 
-        found = [search.point(atoms.edges[[0, -1]]), search.point(atoms.edges)]
-        gaps = [_Gap(*found)]
+        one_group = search.point(atoms.edges[[0, -1]])
+        every_atom = search.point(atoms.edges)
+        found = [one_group, every_atom]
+        gaps = [_Gap(simpler=one_group, finer=every_atom)]
         while gaps := list(filter(is_open, gaps)):
             middles = search.middles(gaps)
             gaps = []
-            for (simpler, finer), middle in middles:
-                if simpler.bits < middle.bits < finer.bits:
+            for gap, middle in middles:
+                if gap.surrounds(middle):
                     found.append(middle)
-                    gaps += [_Gap(simpler, middle), _Gap(middle, finer)]
+                    gaps += [_Gap(gap.simpler, middle), _Gap(middle, gap.finer)]
         return [point.grouping for point in found]
 
     def _precise(self, line: _Line, most: int, runner: Runner) -> list[Edges]:
         """Search again, on ever narrower lines, for the sizes whose errors are too small to see."""
         found = _search(line, Kind.PRECISE, most, runner)
-        unsure = range(min(most, len(self._rewards.levels) - 1))  # a group a level has no error
+        # These are places in `found`. With a group for every level there is no error to doubt.
+        unsure = range(min(most, len(self._rewards.levels) - 1))
         while unsure and not line.resolves(self._error(found[unsure[-1]])):
             while line.resolves(self._error(found[unsure[0]])):
                 unsure = unsure[1:]
-            narrowed = _Line(self._rewards, self._error(found[unsure[0]]))
-            if not 0 < narrowed.variance < line.variance / 2:
-                break
+            first = unsure[0]
+            narrowed = _Line(self._rewards, self._error(found[first]))
+            has_collapsed = narrowed.variance == 0
+            has_halved = narrowed.variance < line.variance / 2
+            if has_collapsed or not has_halved:
+                break  # another search would see no more than the last
             line = narrowed
-            found[unsure[0] :] = _search(line, Kind.PRECISE, most, runner)[unsure[0] :]
+            found[first:] = _search(line, Kind.PRECISE, most, runner)[first:]
         return found
 
     def _error(self, edges: Edges) -> float:
@@ -166,9 +180,8 @@ class _PriceSearch:
             scale, sums = self._sums[bound]
             prices = np.array([gap.price for gap in sharing]) * scale * scale / math.log(2)
             best = intervals.by_price(sums, Kind.PRECISE, prices, self._runner)
-            found += zip(
-                sharing, (self.point(self._atoms.edges[cuts]) for cuts in best), strict=True
-            )
+            for gap, cuts in zip(sharing, best, strict=True):
+                found.append((gap, self.point(self._atoms.edges[cuts])))
         return found
 
     def _bound(self, cost: float) -> float | None:

@@ -12,7 +12,8 @@ from ibcore.explain._least_error import LeastError
 from ibcore.explain._rewards import Rewards
 
 MOST_BINS = 400
-_SMOOTHING = 0.5  # the default w, in variances; the paper's three values are 0.1 to 0.8 of theirs
+_SMOOTHING = 0.5  # the default w, in variances; the three of Sanneman et al. are 0.1 to 0.8
+_FARTHEST = 30  # widths of the blur: it is 0 by then, and larger distances could overflow
 
 
 class MostInformation:
@@ -37,7 +38,7 @@ class MostInformation:
             counts = np.bincount(
                 states.ravel() if rewards.holes is None else states[~rewards.holes]
             )
-        distances = np.minimum(np.abs(levels[:, None] - levels) / np.sqrt(smoothing), 30)
+        distances = np.minimum(np.abs(levels[:, None] - levels) / np.sqrt(smoothing), _FARTHEST)
         blurred = counts * np.exp(-(distances**2))
         self._joint = ib.Joint(shares[:, None] * blurred / blurred.sum(axis=1, keepdims=True))
 

@@ -186,7 +186,8 @@ def _levels(
     else:
         order = np.flatnonzero(weights)
         order = order[values[order].argsort()]
-        ordered, weights = values[order], weights[order]
+        ordered = values[order]
+        weights = weights[order]
     starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     if weights is None:
         return ordered[starts], np.diff(starts, append=len(values)) / len(values)

@@ -12,9 +12,11 @@ from ibcore._core.files import FilePath
 
 MAX_SIDE = 10_000
 BIN_REWARDS = (0.5, -0.5, 0.0, 0.75, 1.0, -1.0, 0.25, -0.75)
-"""The paper's reward for each eighth of the range of blue."""
+"""The reward that Sanneman et al. give to each eighth of the range of blue."""
 
-_ROWS, _HUES = "ABCDEFGHIJ", 40
+_ROWS = "ABCDEFGHIJ"  # of the chart, from white to black
+_HUES = 40
+_CHROMA = 60  # of the computed chips that are not grey, before they are fitted into sRGB
 
 
 def manhattan_grid(
@@ -38,10 +40,10 @@ def manhattan_grid(
                [ 0.5,  0. , -0.5, -1. ]])
     """
     row, column = coordinates(rows, columns)
-    top, across = peak or (rows // 4, 3 * columns // 4)
-    steps = abs(row - checks.integer("peak's row", top, 0, rows - 1)) + abs(
-        column - checks.integer("peak's column", across, 0, columns - 1)
-    )
+    peak_row, peak_column = peak or (rows // 4, 3 * columns // 4)
+    peak_row = checks.integer("peak's row", peak_row, 0, rows - 1)
+    peak_column = checks.integer("peak's column", peak_column, 0, columns - 1)
+    steps = abs(row - peak_row) + abs(column - peak_column)
     return 1 - 2 * steps / max(steps.max(), 1)
 
 
@@ -89,9 +91,9 @@ def coordinates(rows: int = 5, columns: int = 5) -> NDArray[np.float64]:
 
 
 def _shape(rows: int, columns: int) -> tuple[int, int]:
-    return checks.integer("rows", rows, 1, MAX_SIDE), checks.integer(
-        "columns", columns, 1, MAX_SIDE
-    )
+    rows = checks.integer("rows", rows, 1, MAX_SIDE)
+    columns = checks.integer("columns", columns, 1, MAX_SIDE)
+    return rows, columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,11 +175,11 @@ def palette(chips: FilePath | None = None) -> Palette:
             (row, hue)
             for row in range(len(_ROWS))
             for hue in range(_HUES + 1)
-            if hue == 0 or 0 < row < 9
+            if hue == 0 or _ROWS[row] not in "AJ"  # white and black have no hues
         ]
         lightness = [96, *np.linspace(91, 21, 8), 16]
         colours = [
-            Color("lch-d65", [lightness[row], 60 * (hue > 0), 3 + 9 * hue]).fit(
+            Color("lch-d65", [lightness[row], _CHROMA if hue else 0, 3 + 9 * hue]).fit(
                 "srgb", method="lch-chroma", jnd=0
             )
             for row, hue in places

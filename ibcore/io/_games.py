@@ -58,7 +58,7 @@ def _columns(table: Table) -> "pd.DataFrame":
     outcome = "result" if "result" in frame and "winner" not in frame else "winner"
     names = ["first", "second", outcome, *(name for name in ("opening", "moves") if name in frame)]
     games = frame.iloc[:, [find_column(frame, name) for name in names]].astype("string")
-    for name in names[:3]:
+    for name in ("first", "second", outcome):
         games[name] = games[name].str.replace(_ESCAPED_FORMULA, "", regex=True)
     return games
 

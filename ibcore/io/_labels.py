@@ -33,7 +33,7 @@ def find_labels(table: Table, only_numbering: bool = False) -> Labels:
         has_header = stated in ("columns", "both") or table.known_labels is not None
         return Labels(has_header, has_index=stated in ("rows", "both"))
     if table.known_labels == "both":
-        return Labels(True, True)
+        return Labels(has_header=True, has_index=True)
     first_row = table.layout.rows[0].start + 1
     has_header = bool(table.known_labels) or _has_header(table.sample, first_row, only_numbering)
     return Labels(has_header, _has_index(table.sample, has_header, only_numbering))
@@ -89,7 +89,8 @@ def _is_axis(values: list[float]) -> bool:
 
 def _has_index(rows: list[list[str]], has_header: bool, only_numbering: bool) -> bool:
     corner, *top = rows[0]
-    columns = [list(column) for column in zip(*rows[has_header:], strict=True)]
+    body = rows[1:] if has_header else rows
+    columns = [list(column) for column in zip(*body, strict=True)]
     if len(columns) < 2:
         return False
     is_numbered = all(is_number(cell) or is_total(cell) for cell in top) and is_word(corner)

@@ -59,6 +59,13 @@ class Layout(NamedTuple):
     """Whether its header left out the column of row labels, as R's does. `rows` has it mended."""
 
 
+class _Width(NamedTuple):
+    """A number of cells, and how many rows have it."""
+
+    cells: int
+    rows: int
+
+
 def find_layout(text: bytes, labels: str, separator: str | None, is_ragged: bool) -> Layout:
     """Return the layout of a table, whose rows may differ in length if it `is_ragged`."""
     file = io.BytesIO(text)
@@ -69,7 +76,7 @@ def find_layout(text: bytes, labels: str, separator: str | None, is_ragged: bool
     separator = separator or _find_separator(lines)
     if not (rows := split(lines, separator)):
         raise ValueError("the file is empty")
-    usual = _usual_width(rows, separator)[0] if separator != "\n" else 1
+    usual = _usual_width(rows, separator).cells if separator != "\n" else 1
     width = max((row.reach for row in rows if len(row.cells) == usual), default=1)
     is_numeric = any(is_number(row.filled[-1]) for row in rows)
     end, notes = _without_notes(text, separator, width, is_numeric)
@@ -82,11 +89,13 @@ def find_layout(text: bytes, labels: str, separator: str | None, is_ragged: bool
     for place in range(max(first - 1, 0), min(first + 1, len(rows) - 1)):
         is_quoted = lines[rows[place].start].startswith('"')
         if _is_short_header(rows[place:], separator, is_quoted, labels, is_ragged):
-            first, has_short_header = place, True
+            first = place
+            has_short_header = True
             rows[first] = rows[first]._replace(cells=["", *rows[first].cells])
             break
     if separator == "," and width == 2 and labels == "auto" and not is_ragged:
-        _refuse_split_decimals(rows[: first + has_short_header], rows[first + has_short_header :])
+        body_start = first + 1 if has_short_header else first
+        _refuse_split_decimals(rows[:body_start], rows[body_start:])
     titles = [lines[row.start].strip() for row in rows[:first]]
     return Layout(separator, rows[first:], end, titles + notes, has_short_header)
 
@@ -96,7 +105,8 @@ def split(lines: list[str], separator: str) -> list[Row]:
     if separator == " ":
         lines = [line.strip().expandtabs(1) for line in lines]
     reader = csv.reader(lines, delimiter=separator.replace("\n", "\t"), skipinitialspace=True)
-    rows, start = [], 0
+    rows = []
+    start = 0
     for cells in reader:
         if any(cells := [cell.strip() for cell in cells]):
             rows.append(Row(start, reader.line_num, cells))
@@ -107,7 +117,8 @@ def split(lines: list[str], separator: str) -> list[Row]:
 def _find_separator(lines: list[str]) -> str:
     """Choose by the number of rows that each cuts to one width, since titles hold any character."""
     votes = {
-        separator: _usual_width(split(lines, separator), separator)[1] for separator in _SEPARATORS
+        separator: _usual_width(split(lines, separator), separator).rows
+        for separator in _SEPARATORS
     }
     votes["\n"] = sum(is_number(line.strip().strip('"')) for line in lines)
     if votes[" "] <= votes["\n"] or votes[" "] < sum(len(line.split()) == 1 for line in lines):
@@ -116,18 +127,20 @@ def _find_separator(lines: list[str]) -> str:
     return next((separator for separator in votes if votes[separator] >= enough), "\n")
 
 
-def _usual_width(rows: list[Row], separator: str) -> tuple[int, int]:
-    """Return the commonest number of cells above 1, and how many rows have it."""
+def _usual_width(rows: list[Row], separator: str) -> _Width:
+    """Return the commonest number of cells above 1. Of two that are as common, the larger."""
     table_rows = [row for row in rows if not row.is_comment(separator)]
     if len(table_rows) > 2 and table_rows[0].is_prose and table_rows[0].stop < table_rows[1].start:
         del table_rows[0]  # a title, set apart
-    widths = Counter(len(row.cells) for row in table_rows if len(row.cells) > 1)
-    return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+    counts = Counter(len(row.cells) for row in table_rows if len(row.cells) > 1)
+    widths = [_Width(cells, count) for cells, count in counts.items()]
+    return max(widths, key=lambda width: (width.rows, width.cells), default=_Width(1, 0))
 
 
 def _without_notes(text: bytes, separator: str, width: int, is_numeric: bool) -> tuple[int, list]:
     """Return where the table ends, and the notes that come after it."""
-    end, notes = len(text.rstrip()), list[str]()
+    end = len(text.rstrip())
+    notes: list[str] = []
     while (start := text.rfind(b"\n", 0, end)) > 0:
         line = text[start + 1 : end].decode()
         if rows := split([line], separator):
@@ -222,8 +235,12 @@ def _is_short_header(
 
 def _refuse_split_decimals(above: list[Row], body: list[Row]) -> None:
     """A name over lines like 0,5 is a column of decimals, or a title over two columns."""
-    is_named = bool(above) and len(" ".join(above[-1].filled).split()) == 1
-    is_bare = is_named and len(above[-1].cells) - (not above[-1].cells[0]) == 1
+    if not above:
+        return
+    name = above[-1]
+    is_one_word = len(" ".join(name.filled).split()) == 1
+    cells = name.cells if name.cells[0] else name.cells[1:]  # without an empty corner
+    is_bare = is_one_word and len(cells) == 1
     if is_bare and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row.cells)) for row in body):
         raise ValueError(
             f'"{",".join(body[0].cells)}" could be two columns or one number with a decimal comma: '

@@ -30,9 +30,10 @@ def read_lists(path: FilePath, options: Options) -> list[list[int | str]]:
         else:
             has_header, has_index = find_labels(table, only_numbering=True)
         first = min(row.cells.index(row.filled[0]) for row in rows)
-        lists = [
-            _numbers(row.cells[first + has_index :], row.start + 1) for row in rows[has_header:]
-        ]
+        if has_index:
+            first += 1
+        body = rows[1:] if has_header else rows
+        lists = [_numbers(row.cells[first:], row.start + 1) for row in body]
         if not lists:
             raise ValueError("it has no line of numbers")
         if has_header:

@@ -41,7 +41,8 @@ def read_matrix(
 def _matrix_of(table: Table) -> Any:
     labels = find_labels(table)
     grid = None if any(labels) else table.plain_grid()
-    row_names, column_names = list[str](), list[str]()
+    row_names: list[str] = []
+    column_names: list[str] = []
     if grid is None:
         grid, row_names, column_names = _labelled(table, labels)
     if table.options.labels == "auto":
@@ -94,7 +95,8 @@ def _refuse_long_form(grid: NDArray, row_names: list[str], column_names: list[st
 def _lists_cells(grid: NDArray, has_header: bool) -> bool:
     if grid.shape[1] not in (3, 4) or len(grid) < _FEWEST_PAIRS:
         return False
-    (down, rows), (across, columns) = (np.unique(one, return_inverse=True) for one in grid.T[:2])
+    down, rows = np.unique(grid[:, 0], return_inverse=True)
+    across, columns = np.unique(grid[:, 1], return_inverse=True)
     cells = rows * len(across) + columns
     is_sorted = (np.diff(cells) > 0).all() or (np.diff(columns * len(down) + rows) > 0).all()
     is_distinct = is_sorted or (has_header and len(np.unique(cells)) == len(cells))
@@ -105,4 +107,5 @@ def _lists_cells(grid: NDArray, has_header: bool) -> bool:
 def _lists_samples(grid: NDArray) -> bool:
     if grid.shape[1] != 2 or len(grid) < _FEWEST_SAMPLES or (grid % 1).any():
         return False
-    return 2 * len(np.unique(grid @ [1, 1j])) < len(grid)
+    distinct_pairs = np.unique(grid @ [1, 1j])  # as complex numbers, which sort faster than rows
+    return 2 * len(distinct_pairs) < len(grid)

@@ -73,7 +73,12 @@ class Marks(NamedTuple):
         return array
 
     def _value(self, cell: str) -> float:
-        foreign = ".," if self.in_doubt else "" if self.thousands else _OTHER_MARK[self.decimal]
+        if self.in_doubt:
+            foreign = ".,"
+        elif self.thousands:
+            foreign = ""
+        else:
+            foreign = _OTHER_MARK[self.decimal]
         if not is_number(cell) or any(mark in cell for mark in foreign):
             return np.nan
         plain = cell.replace(_OTHER_MARK[self.decimal], "").replace(self.decimal, ".")

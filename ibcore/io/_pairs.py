@@ -22,6 +22,7 @@ MISSING = "refuse", "drop", "keep"
 NO_COUNTS = "none"
 _OTHER_COUNT_NAMES = re.compile(r"n|weights?|(n|num)_\w+|\w+_(count|freq)", re.I)
 _MOST_LEVELS = 64
+_QUICK_ROWS = 2**12  # samples soon repeat, which spares a look at all the rows
 _TRUTH_VALUES = "true", "false"
 
 
@@ -162,9 +163,10 @@ def _lists_cells(labels: "pd.DataFrame", strata: "pd.DataFrame") -> bool:
     """Say whether each pair comes once, or once in each stratum of a table that is mostly full."""
     keys = labels.join(strata.set_axis(range(strata.shape[1]), axis=1))
     cells = math.prod(keys.nunique().tolist())
-    if 2 * len(keys) > cells >= len(keys) and not keys.duplicated().any():
+    is_mostly_full = cells >= len(keys) and 2 * len(keys) > cells
+    if is_mostly_full and not keys.duplicated().any():
         return True
-    return not labels.head(2**12).duplicated().any() and not labels.duplicated().any()
+    return not labels.head(_QUICK_ROWS).duplicated().any() and not labels.duplicated().any()
 
 
 def _numbers(table: Table, column: "pd.Series") -> NDArray[np.float64]:

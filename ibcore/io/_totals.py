@@ -33,12 +33,14 @@ def _count_last(table: Table, values: NDArray, labels: Sequence[str], place: str
     while named and not is_total(labels[-named]):  # "n" or "max" is data, unless under a total
         named -= 1
     if named:
-        count, what = named, quoted(labels[-named:])
+        count = named
+        what = quoted(labels[-named:])
         rest = values[:-count]
         is_sure = any(_is_sum(row, rest) or _is_mean(row, rest) for row in values[-count:])
         doubt = f"is called {what}, but is not the sum or the mean of the others"
     elif len(values) > 2 and _is_exact_sum(values[-1], values[:-1]):
-        count, what = 1, "the sum of the others"
+        count = 1
+        what = "the sum of the others"
         is_sure = False
         doubt = "is the sum of the others"
     else:

@@ -37,13 +37,16 @@ def learning_curve(agent: WeightedAgent) -> Figure:
     figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
     labels = {"loss": "Loss a square", "win_rate": "Games won against random"}
     for ax, (name, label) in zip(axes, labels.items(), strict=True):
-        steps, values = ([point[key] for point in recipe["curve"]] for key in ("step", name))
+        steps = [point["step"] for point in recipe["curve"]]
+        values = [point[name] for point in recipe["curve"]]
         ax.plot(steps, values, marker="o", markersize=3.5, color=_style.BLUE, clip_on=False)
         ax.set(xlabel="Step", ylabel=label, xlim=0)
         ax.spines[["top", "right"]].set_visible(False)
-    axes[0].set_ylim(0, None)
-    axes[1].set_ylim(min(0.9, axes[1].get_ylim()[0]), 1)
-    axes[1].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    loss_ax, wins_ax = axes
+    loss_ax.set_ylim(0, None)
+    bottom, _ = wins_ax.get_ylim()
+    wins_ax.set_ylim(min(0.9, bottom), 1)
+    wins_ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
 
 
@@ -67,7 +70,8 @@ def mutation_costs(costs: "pd.DataFrame", *, ax: Axes | None = None) -> Figure:
         >>> plot.save(figure, "costs.png")
     """
     cells = 100 * costs.groupby(["layer", "sd"], sort=False)["score"].agg(["mean", "min", "max"])
-    layers, sds = costs["layer"].unique(), costs["sd"].unique()
+    layers = costs["layer"].unique()
+    sds = costs["sd"].unique()
     figure, ax = _style.axes(ax, 1.1 * len(sds) + 2.8, 0.6 * len(layers) + 1.3)
     means = cells["mean"].to_numpy().reshape(len(layers), len(sds))
     image = ax.imshow(means, _style.DIVERGING, vmin=0, vmax=100, aspect="auto")
@@ -103,8 +107,8 @@ def mutant_ladder(ladder: MutantLadder, *, ax: Axes | None = None) -> Figure:
     figure, ax = _style.axes(ax, 6.4, 0.4 * len(table) + 1.6)
     names = [f"{name} ({layer})" for name, layer in table["layer"].items()]
     ax.axvline(ladder.gap, color=_style.GREY, linestyle=":")
-    reach = table["gap_high"] - table["gap"]
-    ax.errorbar(table["gap"], range(len(table)), xerr=reach, fmt="o", color=_style.BLUE)
+    half_width = table["gap_high"] - table["gap"]
+    ax.errorbar(table["gap"], range(len(table)), xerr=half_width, fmt="o", color=_style.BLUE)
     ax.set_yticks(range(len(table)), names, parse_math=False)
     ax.set(
         xlabel="Elo below the rung above; the dotted line is the aim", ylim=(len(table) - 0.5, -0.5)

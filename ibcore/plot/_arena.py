@@ -33,8 +33,8 @@ def matchups(result: Result, *, ax: Axes | None = None) -> Figure:
         >>> plot.save(figure, "matchups.png")
     """
     ranked = result.standings().index.tolist()
-    order = np.ix_(*[[result.names.index(name) for name in ranked]] * 2)
-    points = result.points[order]
+    order = [result.names.index(name) for name in ranked]
+    points = result.points[np.ix_(order, order)]
     played = points + points.T
     scores = np.divide(points, played, out=np.full_like(points, np.nan), where=played > 0)
     side = min(2.5 + 0.45 * len(ranked), 12)
@@ -78,7 +78,8 @@ def ratings(rated: Result | pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     """
     table = rated.ratings() if isinstance(rated, Result) else rated
     table = table.sort_values("elo", ascending=False)
-    places, is_named = np.arange(1, len(table) + 1), len(table) <= _MOST_NAMED
+    places = np.arange(1, len(table) + 1)
+    is_named = len(table) <= _MOST_NAMED
     figure, ax = _style.axes(ax, 6.5, 1.3 + 0.26 * len(table) if is_named else 6)
     ax.hlines(
         places, table["low"], table["high"], color=_style.BLUE, linewidth=1.5 if is_named else 0.5

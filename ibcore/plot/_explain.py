@@ -22,6 +22,7 @@ _SHADES = Normalize(0, 1)
 _MOST_PIXELS = 1000  # along a side; more would not show
 _MOST_POINTS = 4000
 _MOST_WRITTEN = 64  # squares that have room for their number
+_MARKERS = "osD^vP"
 
 
 def rewards(grid: ArrayLike, *, ax: Axes | None = None) -> Figure:
@@ -47,7 +48,7 @@ def rewards(grid: ArrayLike, *, ax: Axes | None = None) -> Figure:
     figure, ax = _style.axes(ax, 5, 4)
     image = _heat_map(ax, values, Normalize())
     if values.size <= _MOST_WRITTEN:
-        texts = np.char.mod("%.2g", values.round(12) + 0)
+        texts = np.char.mod("%.2g", values.round(12) + 0)  # adding 0 turns -0 into 0
         _style.write_cells(image, np.where(np.isnan(values), "", texts), size=8)
     figure.colorbar(image, ax=ax, label="Reward", shrink=0.8)
     return figure
@@ -101,7 +102,8 @@ def abstraction(
         >>> plot.save(figure, "groups.png")
     """
     figure, ax = _style.axes(ax, 6.2, 4.2)
-    low, high = float(np.nanmin(chosen.rewards)), float(np.nanmax(chosen.rewards))
+    low = float(np.nanmin(chosen.rewards))
+    high = float(np.nanmax(chosen.rewards))
     legend = explain.legend(chosen.values, low, high)
     labels = chosen.labels
     if palette is not None:
@@ -114,7 +116,7 @@ def abstraction(
     else:
         has_keys = False
         _steps(ax, chosen, legend)
-    groups = f"{chosen.n_groups:,} group{'s' * (chosen.n_groups > 1)}"
+    groups = "1 group" if chosen.n_groups == 1 else f"{chosen.n_groups:,} groups"
     ax.set_title(
         f"{groups}, {chosen.complexity:.2f} bits, distortion {chosen.distortion:.3g}", size=10
     )
@@ -190,12 +192,11 @@ def tradeoff(
     named = ladders if isinstance(ladders, Mapping) else {"": ladders}
     lines = []
     for place, rungs in enumerate(named.values()):
-        bits, distortions = zip(
-            *sorted((one.complexity, one.distortion) for one in rungs), strict=True
-        )
+        points = sorted((one.complexity, one.distortion) for one in rungs)
+        bits, distortions = zip(*points, strict=True)
         style: dict = {
             "color": _style.SERIES[place % len(_style.SERIES)],
-            "marker": "osD^vP"[place % 6],
+            "marker": _MARKERS[place % len(_MARKERS)],
         }
         lines += ax.plot(bits, distortions, markersize=4, clip_on=False, **style)
     if isinstance(ladders, Mapping):
@@ -208,7 +209,8 @@ def tradeoff(
 
 def _heat_map(ax: Axes, values: NDArray, scale: Normalize) -> AxesImage:
     rows, columns = values.shape
-    down, across = (-(-side // _MOST_PIXELS) for side in values.shape)
+    down = _style.stride(rows, _MOST_PIXELS)
+    across = _style.stride(columns, _MOST_PIXELS)
     image = ax.imshow(
         values[::down, ::across],
         _MAP,
@@ -247,10 +249,12 @@ def _feature_map(ax: Axes, legend: Legend, labels: NDArray, features: pd.DataFra
     """Draw the groups over two features, and say whether their letters are on it."""
     is_matrix = str(features.columns[0]).casefold() == "row"
     features = features.iloc[:, ::-1] if is_matrix else features
-    (x, xs), (y, ys) = (features.iloc[:, place].factorize(sort=True) for place in (0, 1))
+    columns, xs = features.iloc[:, 0].factorize(sort=True)
+    rows, ys = features.iloc[:, 1].factorize(sort=True)
     groups = np.full((len(ys), len(xs)), -1)
-    groups[y, x] = labels
-    down, across = (-(-side // _MOST_PIXELS) for side in groups.shape)
+    groups[rows, columns] = labels
+    down = _style.stride(len(ys), _MOST_PIXELS)
+    across = _style.stride(len(xs), _MOST_PIXELS)
     shades = _groups.shades_of(legend, groups[::down, ::across])
     ax.pcolormesh(xs[::across], ys[::down], shades, cmap=_MAP, norm=_SHADES, rasterized=True)
     ax.yaxis.set_inverted(is_matrix)
@@ -261,15 +265,19 @@ def _feature_map(ax: Axes, legend: Legend, labels: NDArray, features: pd.DataFra
 
 
 def _steps(ax: Axes, chosen: Abstraction, legend: Legend) -> None:
-    order = np.lexsort([chosen.rewards.ravel(), chosen.believed.ravel()])[
-        : chosen.n_states
-    ]  # NaN is last
+    """Draw the sorted rewards as a line, and each group's value as a bar as long as its share."""
+    true = chosen.rewards.ravel()
+    order = np.lexsort([true, chosen.believed.ravel()])
+    order = order[: chosen.n_states]  # those that are left out are NaN, which sorts last
     ends = chosen.weights.ravel()[order].cumsum()
     shown = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], _MOST_POINTS)))
-    borders, colours = np.append(0, chosen.shares.cumsum()), _MAP(legend.shades).tolist()
+    borders = np.append(0, chosen.shares.cumsum())
+    colours = _MAP(legend.shades).tolist()
     ax.hlines(chosen.values, borders[:-1], borders[1:], colours, linewidth=6)
-    line = np.append(0, ends[shown]), chosen.rewards.ravel()[order[[shown[0], *shown]]]
-    ax.plot(*line, drawstyle="steps-pre", color="black", linewidth=1)
+    heights = true[order[shown]]
+    xs = np.append(0, ends[shown])
+    ys = np.append(heights[0], heights)
+    ax.plot(xs, ys, drawstyle="steps-pre", color="black", linewidth=1)
     ax.set(xlabel="Share of states", ylabel="Reward (line) and group value (bars)", xlim=(0, 1))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.spines[["top", "right"]].set_visible(False)

@@ -29,7 +29,8 @@ def move_values(position: Positions, values: ArrayLike, *, ax: Axes | None = Non
         '+1.00'
         >>> plot.save(figure, "values.png")
     """
-    game, shares = position.game, np.asarray(values)
+    game = position.game
+    shares = np.asarray(values)
     if (
         len(position) != 1
         or shares.shape[-3:] != (3, game.rows, game.columns)

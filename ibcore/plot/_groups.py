@@ -1,5 +1,7 @@
 """Draws groups so that they can be told apart, with or without seeing colour."""
 
+import math
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -45,7 +47,7 @@ def add_swatches(ax: Axes, legend: Legend, title: str, has_keys: bool) -> None:
         title=title,
         frameon=False,
         fontsize=9,
-        ncols=1 + (len(swatches) - 1) // _SWATCHES_A_COLUMN,
+        ncols=math.ceil(len(swatches) / _SWATCHES_A_COLUMN),
         loc="center left",
         bbox_to_anchor=(1, 0.5),
     )

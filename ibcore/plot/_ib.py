@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 AnyCurve = Curve | LearnedCurve | GaussianCurve
 
+_MOST_MARKED = 200  # points of a curve; the markers of more would run together
+
 
 def information_plane(
     curve: AnyCurve | Mapping[str, AnyCurve],
@@ -76,9 +78,10 @@ def information_plane(
             ax.plot(across, estimate, color=_style.GREEN, label="Lower bound, held out")
             ax.fill_between(across, low, high, color=_style.GREEN, alpha=0.2, linewidth=0)
     if encoders is not None:
-        places = encoders["complexity"], encoders["informativeness"]
-        ax.scatter(*places, 18, _style.GREEN, marker="D", label="Your encoders", zorder=3)
-        width = max(width, 1.04 * places[0].max())
+        across = encoders["complexity"]
+        up = encoders["informativeness"]
+        ax.scatter(across, up, s=18, c=_style.GREEN, marker="D", label="Your encoders", zorder=3)
+        width = max(width, 1.04 * across.max())
     ax.set(xlim=(0, width), ylim=(0, 1.06 * max(ceiling, 0) or 1))
     ax.set(xlabel="Complexity I(X;T), bits", ylabel="Informativeness I(T;Y), bits")
     ax.spines[["top", "right"]].set_visible(False)
@@ -134,6 +137,7 @@ def rate_distortion(curve: DistortionCurve, *, ax: Axes | None = None) -> Figure
 
 
 def _ceiling(curve: AnyCurve) -> float:
+    """Return I(X;Y) or, where that is not known, the top of the curve's band."""
     if isinstance(curve, LearnedCurve):
         return float(curve.high.max())
     return curve.joint.information if isinstance(curve, Curve) else curve.information
@@ -143,9 +147,9 @@ def _draw(ax: Axes, curve: AnyCurve, name: str, colour: str, jump_colour: str) -
     order = np.argsort(curve.beta, kind="stable")
     across = curve.complexity[order]
     up = curve.informativeness[order]
-    marker = "o" if len(curve) <= 200 else ""
-    tops = np.flatnonzero(curve.jump[order] if isinstance(curve, Curve) else [])
-    line = np.insert([across, up], tops, np.nan, axis=1)
+    marker = "o" if len(curve) <= _MOST_MARKED else ""
+    tops = np.flatnonzero(curve.jump[order] if isinstance(curve, Curve) else [])  # of the jumps
+    line = np.insert([across, up], tops, np.nan, axis=1)  # a NaN breaks the line
     ax.plot(*line, marker=marker, markersize=3.5, color=colour, label=name, clip_on=False)
     if isinstance(curve, LearnedCurve):
         ax.fill_between(

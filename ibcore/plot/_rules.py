@@ -66,14 +66,17 @@ def tree(rules: RuleBook, *, ax: Axes | None = None) -> Figure:
     def draw(leaves: list[int], depth: int) -> float:
         """Draw what lies below a node, and return the node's height."""
         if len(leaves) == 1 and len(steps[leaves[0]]) == depth:
-            ax.plot([edges[depth], edges[-1]], leaves * 2, color="#bbbbbb", linestyle=":")
-            return leaves[0]
+            (leaf,) = leaves
+            ax.plot([edges[depth], edges[-1]], [leaf, leaf], color="#bbbbbb", linestyle=":")
+            return leaf
         first = [
             leaf for leaf in leaves if rules.steps[leaf][depth] == rules.steps[leaves[0]][depth]
         ]
         heights = []
-        for side in (first, leaves[len(first) :]):
-            heights.append(height := draw(side, depth + 1))
+        second = leaves[len(first) :]
+        for side in (first, second):
+            height = draw(side, depth + 1)
+            heights.append(height)
             ax.plot(edges[depth : depth + 2], [height] * 2, color=_style.GREY, linewidth=1)
             text = textwrap.fill(steps[side[0]][depth], _LONGEST_QUESTION)
             ax.text(edges[depth] + 0.06, height - 0.04, text, va="bottom", size=8, parse_math=False)
@@ -95,7 +98,7 @@ def tree(rules: RuleBook, *, ax: Axes | None = None) -> Figure:
         )
         ax.text(right, leaf, f"{share:.1%} of states", color=_style.GREY, ha="right", **style)
     ax.set(xlim=(-0.05, right), ylim=(len(steps) - 0.5, -0.9))
-    ax.set_title(repr(rules)[1:-1], size=10)
+    ax.set_title(repr(rules).strip("<>"), size=10)
     ax.set_axis_off()
     return figure
 
@@ -136,26 +139,23 @@ def feature_map(
     y = next(spare, None) if y is None else y
     if y is None or len(facets) > 2:
         raise ValueError("a map needs two features, x and y, and takes up to two facets")
-    sides = [_axis(table, name, _MOST_FACETS, 3, as_ranges=True) for name in facets]
+    sides = [_axis(table, name, _MOST_FACETS, bins=3, as_ranges=True) for name in facets]
     states_a_panel = len(table) / math.prod(len(side.labels) for side in sides)
     bins = int(np.clip(math.sqrt(states_a_panel / _STATES_A_CELL), 8, _MOST_CELLS))
-    across, up = (_axis(table, name, _MOST_CELLS, bins) for name in (x, y))
-    columns, rows = [*sides, *[_Axis(None, np.zeros(len(table), np.intp), [""])] * 2][:2]
-
-    places = pd.DataFrame(
-        {"row": rows.cells, "column": columns.cells, "y": up.cells, "x": across.cells}
-    )
-    commonest = places.assign(group=groups)[groups >= 0].value_counts().reset_index()
-    commonest = commonest.drop_duplicates(list(places))
-    shape = [len(axis.labels) for axis in (rows, columns, up, across)]
-    grids = np.full(shape, -1)
-    grids[tuple(commonest[list(places)].to_numpy().T)] = commonest["group"]
+    across = _axis(table, x, _MOST_CELLS, bins)
+    up = _axis(table, y, _MOST_CELLS, bins)
+    undivided = _Axis(None, np.zeros(len(table), np.intp), [""])
+    columns = sides[0] if sides else undivided
+    rows = sides[1] if len(sides) == 2 else undivided
+    grids = _commonest_groups(groups, [rows, columns, up, across])
+    n_rows, n_columns, height, width = grids.shape
 
     legend = _legend(explanation)
-    side = 2.1 if facets else 4.2
+    inches = 2.1 if facets else 4.2  # along a panel's side
     figure, panels = pyplot.subplots(
-        *shape[:2],
-        figsize=(side * shape[1] + 2.5, side * shape[0] + 0.4),
+        n_rows,
+        n_columns,
+        figsize=(inches * n_columns + 2.5, inches * n_rows + 0.4),
         layout="constrained",
         squeeze=False,
         sharex=True,
@@ -167,14 +167,14 @@ def feature_map(
         grid = grids[row, column]
         shades = _groups.shades_of(legend, grid)
         ax.imshow(shades, _groups.MAP, vmin=0, vmax=1, origin=origin, aspect="auto")
-        has_keys = _groups.write_keys(ax, legend, grid, range(shape[3]), range(shape[2]))
+        has_keys = _groups.write_keys(ax, legend, grid, range(width), range(height))
         titles = [
             f"{side.name}: {side.labels[at]}"
             for side, at in zip(sides, (column, row), strict=False)
         ]
         ax.set_title(", ".join(titles), size=9, parse_math=False)
         for line, axis in ((ax.xaxis, across), (ax.yaxis, up)):
-            step = -(-len(axis.labels) // _MOST_TICKS)
+            step = _style.stride(len(axis.labels), _MOST_TICKS)
             line.set_ticks(
                 range(len(axis.labels))[::step], axis.labels[::step], size=8, parse_math=False
             )
@@ -183,6 +183,16 @@ def feature_map(
     title = "Action" if isinstance(explanation, Policy) else "Value"
     _groups.add_swatches(panels[0, -1], legend, title, has_keys)
     return figure
+
+
+def _commonest_groups(groups: NDArray[np.intp], axes: list[_Axis]) -> NDArray[np.intp]:
+    """Return the commonest group in each cell that some axes make, or -1 if it has no state."""
+    places = pd.DataFrame({f"axis {number}": axis.cells for number, axis in enumerate(axes)})
+    by_falling_count = places.assign(group=groups)[groups >= 0].value_counts().reset_index()
+    commonest = by_falling_count.drop_duplicates(list(places))
+    grids = np.full([len(axis.labels) for axis in axes], -1)
+    grids[tuple(commonest[list(places)].to_numpy().T)] = commonest["group"]
+    return grids
 
 
 def _states_and_groups(

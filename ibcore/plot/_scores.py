@@ -16,7 +16,11 @@ from ibcore.arena import Replay
 from ibcore.plot import _groups, _style
 
 _JERSEYS = _style.BLUE, _style.ORANGE
-_SHAPES = "os"
+_SHAPES = "o", "s"  # a circle for the first agent's pieces, and a square for the second's
+_MOST_TICKS = 20
+# The small chart on a square, whose side is 1, leaves a margin around it.
+_CHART_WIDTH = 0.8
+_CHART_HEIGHT = 0.84
 
 
 class _Decisions(NamedTuple):
@@ -62,17 +66,19 @@ def scores_through_time(
     seen = _decisions(replay, agent, moves)
     figure, ax = _style.axes(ax, 7.5, 4)
     times = np.broadcast_to(seen.plies[:, None] + 1, seen.scores.shape)
-    free, taken = ~seen.occupied, seen.occupied
+    taken = seen.occupied
+    free = ~taken
     ax.scatter(
-        times[free], seen.scores[free], 220, "#444444", marker="_", alpha=0.45, label="Empty"
+        times[free], seen.scores[free], s=220, c="#444444", marker="_", alpha=0.45, label="Empty"
     )
     ax.scatter(
-        times[taken], seen.scores[taken], 14, "#999999", marker="x", lw=0.8, label="Occupied"
+        times[taken], seen.scores[taken], s=14, c="#999999", marker="x", lw=0.8, label="Occupied"
     )
     picked = seen.scores[np.arange(len(times)), seen.chosen]
-    ax.scatter(times[:, 0], picked, 320, seen.colour, marker="_", lw=4, label="Chosen")
+    ax.scatter(times[:, 0], picked, s=320, c=seen.colour, marker="_", lw=4, label="Chosen")
     ax.set(xlabel="Move", xlim=(seen.plies[0], seen.plies[-1] + 2))
-    ax.set_xticks(seen.plies[:: -(-len(times) // 20)] + 1)
+    step = _style.stride(len(times), _MOST_TICKS)
+    ax.set_xticks(seen.plies[::step] + 1)
     _finish_scores(ax, seen, f"Scores Through-Time: {seen.name}")
     return figure
 
@@ -105,30 +111,32 @@ def scores_best_to_worst(
     """
     seen = _decisions(replay, agent, moves)
     figure, ax = _style.axes(ax, 7.5, 4)
-    order, places = np.argsort(-seen.scores), np.arange(1, replay.game.squares + 1)
+    order = np.argsort(-seen.scores)
+    places = np.arange(1, replay.game.squares + 1)
     for row, squares in enumerate(order):
         age = len(order) - 1 - row
         scores = seen.scores[row, squares]
         taken = seen.occupied[row, squares]
-        colour = str(0.88 - 0.6 * 0.7 ** (age - 1)) if age else seen.colour
+        is_latest = age == 0
+        colour = seen.colour if is_latest else _faded(age)
         label = {0: f"Move {seen.plies[row] + 1}", 1: "Earlier"}.get(age)
         ax.scatter(
             places[~taken],
             scores[~taken],
-            70,
-            colour,
+            s=70,
+            c=colour,
             marker="_",
-            lw=2 + 2 * (not age),
+            lw=4 if is_latest else 2,
             label=label,
         )
         ax.scatter(
             places[taken],
             scores[taken],
-            16,
-            colour,
+            s=16,
+            c=colour,
             marker="x",
             lw=1,
-            label=None if age else "Occupied",
+            label="Occupied" if is_latest else None,
         )
     ax.set_xlabel("Squares, from best to worst")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -162,23 +170,26 @@ def scores_on_board(
         36
         >>> plot.save(figure, "on_board.png")
     """
-    seen, game = _decisions(replay, agent, moves), replay.game
+    seen = _decisions(replay, agent, moves)
+    game = replay.game
     low, high = seen.axis
     figure, ax = _board_axes(replay, ax, f"Scores On-the-Board: {seen.name}")
-    across = 0.8 * (np.arange(len(seen.plies)) + 0.5) / len(seen.plies) - 0.4
+    count = len(seen.plies)
+    across = _CHART_WIDTH * (np.arange(count) + 0.5) / count - _CHART_WIDTH / 2
     rows, columns = np.divmod(np.arange(game.squares), game.columns)
-    xs, ys = columns + across[:, None], rows + 0.42 - 0.84 * (seen.scores - low) / (high - low)
+    xs = columns + across[:, None]
+    ys = rows + _CHART_HEIGHT / 2 - _CHART_HEIGHT * (seen.scores - low) / (high - low)
     for (row, column), seat in np.ndenumerate(replay.boards[-1 if moves is None else moves]):
         if seat >= 0:
             ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=_JERSEYS[seat], alpha=0.25))
     if low < 0 < high:
-        zeros = np.arange(game.rows) + 0.42 + 0.84 * low / (high - low)
+        zeros = np.arange(game.rows) + _CHART_HEIGHT / 2 + _CHART_HEIGHT * low / (high - low)
         ax.hlines(zeros, -0.5, game.columns - 0.5, "#cccccc", "dotted", lw=0.7)
     ax.plot(xs, ys, color="#444444", lw=0.7)
-    ax.scatter(xs[~seen.occupied], ys[~seen.occupied], 5, "#222222", lw=0)
-    ax.scatter(xs[seen.occupied], ys[seen.occupied], 9, "#777777", marker="x", lw=0.6)
+    ax.scatter(xs[~seen.occupied], ys[~seen.occupied], s=5, c="#222222", lw=0)
+    ax.scatter(xs[seen.occupied], ys[seen.occupied], s=9, c="#777777", marker="x", lw=0.6)
     picked = np.arange(len(xs)), seen.chosen
-    ax.scatter(xs[picked], ys[picked], 30, seen.colour, edgecolors="white", zorder=3)
+    ax.scatter(xs[picked], ys[picked], s=30, c=seen.colour, edgecolors="white", zorder=3)
     ax.set_xlabel(f"In each square, time runs right and scores run from {low:.3g} up to {high:.3g}")
     return figure
 
@@ -213,10 +224,10 @@ def scores_in_groups(
         2
         >>> plot.save(figure, "in_groups.png")
     """
-    seen, game = _decisions(replay, agent, moves), replay.game
-    squares, ladder = replay.groups(
-        ply := int(seen.plies[-1]), checks.integer("groups", groups, 1, 12)
-    )
+    seen = _decisions(replay, agent, moves)
+    game = replay.game
+    ply = int(seen.plies[-1])
+    squares, ladder = replay.groups(ply, checks.integer("groups", groups, 1, 12))
     chosen = ladder[-1]
     legend = explain.legend(chosen.values, chosen.rewards.min(), chosen.rewards.max())
     figure, ax = _board_axes(replay, ax, f"Scores in Groups: {seen.name}, move {ply + 1}")
@@ -226,20 +237,28 @@ def scores_in_groups(
     has_keys = _groups.write_keys(ax, legend, labels, range(game.columns), range(game.rows))
     for seat, (colour, shape) in enumerate(zip(_JERSEYS, _SHAPES, strict=True)):
         rows, columns = np.nonzero(replay.boards[ply] == seat)
-        ax.scatter(columns, rows, 300, colour, marker=shape)
+        ax.scatter(columns, rows, s=300, c=colour, marker=shape)
     row, column = divmod(replay.moves[ply], game.columns)
-    ax.scatter(column + 0.3, row - 0.3, 160, "white", marker="*", edgecolors="black", zorder=3)
+    ax.scatter(column + 0.3, row - 0.3, s=160, c="white", marker="*", edgecolors="black", zorder=3)
     _groups.add_swatches(ax, legend, "Score", has_keys)
     figures = f"{chosen.complexity:.2f} bits, distortion {chosen.distortion:.2g}"
     ax.set_xlabel(f"{figures}; the star is its choice")
     return figure
 
 
+def _faded(age: int) -> str:
+    """Return the grey of a decision `age` ago: dark at 1, and then ever nearer to a pale one."""
+    palest = 0.88
+    darkening = 0.6 * 0.7 ** (age - 1)
+    return str(palest - darkening)
+
+
 def _decisions(replay: Replay, agent: str | None, moves: int | None) -> _Decisions:
     name = next(filter(replay.decisions, replay.names), replay.names[0]) if agent is None else agent
     last = len(replay.moves)
     last = last if moves is None else checks.integer("moves", moves, 0, last)
-    if not len(plies := np.array([ply for ply in replay.decisions(name) if ply < last], np.intp)):
+    plies = np.array([ply for ply in replay.decisions(name) if ply < last], np.intp)
+    if not len(plies):
         raise ValueError(f"{name} scored no squares in the first {last} moves")
     axis = replay.score_range_of(name)
     scores = replay.scores[plies].reshape(len(plies), -1).clip(*axis)
@@ -250,7 +269,8 @@ def _decisions(replay: Replay, agent: str | None, moves: int | None) -> _Decisio
 
 def _finish_scores(ax: Axes, seen: _Decisions, title: str) -> None:
     low, high = seen.axis
-    ax.set(ylabel="Score", ylim=(low - (high - low) / 25, high + (high - low) / 25))
+    margin = (high - low) / 25
+    ax.set(ylabel="Score", ylim=(low - margin, high + margin))
     ax.set_title(title, parse_math=False)
     ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
 

@@ -1,6 +1,7 @@
 """Figures of a study's results."""
 
 import itertools
+import math
 import textwrap
 
 import numpy as np
@@ -16,6 +17,10 @@ MOST_PEOPLE = 24
 """Figures with a part for each participant show the first so many."""
 
 _LINE_LENGTH = 36
+_MOST_PANELS_A_ROW = 4
+# The repeats of a pairing lie on a small circle. Steps of the golden angle keep them apart.
+_GOLDEN_ANGLE = 2.4
+_REPEAT_RADIUS = 0.18
 _TICKS = {"hover": "hover", "step": "step", "game": "new game", "tab": "change agent"}
 
 
@@ -111,7 +116,8 @@ def explanation_time(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
     """
     minutes = study.explanation_time().head(MOST_PEOPLE) / 60
     figure, ax = _style.axes(ax, 7, 1.3 + 0.28 * len(minutes))
-    lefts, places = minutes.cumsum(axis=1) - minutes, range(len(minutes))
+    lefts = minutes.cumsum(axis=1) - minutes
+    places = range(len(minutes))
     bars = [
         ax.barh(places, minutes[name], left=lefts[name], color=colour)
         for name, colour in zip(minutes, itertools.cycle(_style.SERIES), strict=False)
@@ -149,7 +155,7 @@ def pace(study: RankingStudy, *, ax: Axes | None = None) -> Figure:
     if "seconds_a_game" not in table:
         raise ValueError("the study's games have no column seconds")
     figure, ax = _style.axes(ax, 6.5, 4)
-    dots = ax.scatter(table["games"], table["seconds_a_game"] / 60, 50, table["loss"], vmin=0)
+    dots = ax.scatter(table["games"], table["seconds_a_game"] / 60, s=50, c=table["loss"], vmin=0)
     ax.set(xlabel="Games watched", ylabel="Minutes a game", xlim=(0, None), ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.colorbar(dots, ax=ax, label="Ranking loss")
@@ -225,13 +231,15 @@ def matchup_paths(study: RankingStudy) -> Figure:
         >>> plot.save(figure, "paths.png")
     """
     people = list(study.paths().groupby("participant", sort=False))[:MOST_PEOPLE]
-    count, width = len(study.truth), min(max(len(people), 2), 4)
-    height = max(-(-len(people) // width), 1)
+    count = len(study.truth)
+    width = min(max(len(people), 2), _MOST_PANELS_A_ROW)
+    height = max(math.ceil(len(people) / width), 1)
     figure = pyplot.figure(figsize=(2.3 * width + 0.4, 2.4 * height + 0.4), layout="constrained")
     for place, (who, path) in enumerate(people, 1):
         ax = figure.add_subplot(height, width, place)
-        turns = 2.4 * np.arange(len(path))  # spreads out the repeats of a pairing
-        xs, ys = path["opponent"] + 0.18 * np.cos(turns), path["agent"] + 0.18 * np.sin(turns)
+        angles = _GOLDEN_ANGLE * np.arange(len(path))
+        xs = path["opponent"] + _REPEAT_RADIUS * np.cos(angles)
+        ys = path["agent"] + _REPEAT_RADIUS * np.sin(angles)
         ax.plot(xs, ys, "o-", color=_style.BLUE, lw=0.8, ms=3)
         ax.plot(xs.iloc[0], ys.iloc[0], "*", color=_style.RED, ms=11)
         ticks = range(1, count + 1)
@@ -257,8 +265,8 @@ def understanding(study: AbstractionStudy) -> Figure:
 
         >>> import pandas as pd
         >>> from ibcore import plot, study
-        >>> trials = pd.DataFrame({"participant": [1, 2], "complexity": [1, 3], "distortion": [4, 1]})
-        >>> trials = trials.assign(feature_rank=[0.4, 0.9], workload=[20, 60])
+        >>> trials = pd.DataFrame({"participant": [1, 2], "complexity": [1, 3]})
+        >>> trials = trials.assign(distortion=[4, 1], feature_rank=[0.4, 0.9], workload=[20, 60])
         >>> figure = plot.understanding(study.AbstractionStudy(trials))
         >>> [(ax.get_xlabel(), ax.get_ylabel()) for ax in figure.axes]
         [('Distortion', 'Feature rank'), ('Complexity', 'Workload')]

@@ -1,5 +1,6 @@
 """What the figures share."""
 
+import math
 from pathlib import Path
 from typing import cast
 
@@ -23,6 +24,7 @@ SKY = "#56B4E9"
 SERIES = BLUE, RED, GREEN, ORANGE, PURPLE, SKY
 GREY = "#777777"
 DIVERGING = "RdBu"
+_LUMA = 0.3, 0.59, 0.11  # how bright red, green and blue look
 
 
 def axes(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
@@ -41,7 +43,13 @@ def name_squares(ax: Axes, game: Game) -> None:
 
 def ink_on(colour: ArrayLike) -> str:
     """Return whichever of black and white shows better on an RGB or RGBA colour."""
-    return "white" if np.asarray(colour)[:3] @ [0.3, 0.59, 0.11] < 0.5 else "black"
+    brightness = np.asarray(colour)[:3] @ _LUMA
+    return "white" if brightness < 0.5 else "black"
+
+
+def stride(count: int, most: int) -> int:
+    """Return the least step through `count` things that takes at most `most` of them."""
+    return math.ceil(count / most)
 
 
 def write_cells(image: AxesImage, texts: ArrayLike, size: float = 9) -> None:

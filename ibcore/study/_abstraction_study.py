@@ -140,6 +140,7 @@ def _fitted(model: object, freedom: int) -> dict:
             return {"note": "cannot be fitted"}
         low, high = scipy.stats.t.interval(0.95, freedom, slope, error)
         p_value = 2 * scipy.stats.t.sf(abs(slope) / error, freedom)
-        spread = float(np.sqrt(fit.cov_re[0, 0]))
+        participant_sd = float(np.sqrt(fit.cov_re[0, 0]))
         figures = {"intercept": intercept, "slope": slope, "low": low, "high": high}
-        return figures | {"p": p_value, "participant_sd": spread, "converged": fit.converged}
+        figures |= {"p": p_value, "participant_sd": participant_sd, "converged": fit.converged}
+        return figures

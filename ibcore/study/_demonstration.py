@@ -37,7 +37,8 @@ def best_demonstration_score(reward_grid: ArrayLike, path: ArrayLike) -> float:
     if len(squares) - 1 > shortest:
         raise ValueError(f"path takes {len(squares) - 1} steps, but the shortest take {shortest}")
     rewards = corridor(grid, squares[0], squares[-1])
-    return scaled(rewards, rewards[tuple(np.abs(squares - squares[0]).T)].sum())
+    rows, columns = np.abs(squares - squares[0]).T  # the path's squares in the corridor
+    return scaled(rewards, rewards[rows, columns].sum())
 
 
 def checked_grid(reward_grid: Any) -> Grid:
@@ -71,7 +72,8 @@ def corridor(grid: Grid, start: NDArray[np.intp], goal: NDArray[np.intp]) -> Gri
 
 def scaled(rewards: Grid, total: float) -> float:
     """Return where `total` lies between the worst and the best path across a corridor."""
-    worst, best = follow(-rewards, rewards, 0), follow(rewards, rewards, 0)
+    worst = follow(believed=-rewards, true=rewards, tolerance=0)
+    best = follow(believed=rewards, true=rewards, tolerance=0)
     if best - worst <= rounding(rewards):
         return 1.0
     return float(np.clip((total - worst) / (best - worst), 0, 1))
@@ -89,8 +91,11 @@ def follow(believed: Grid, true: Grid, tolerance: float) -> float:
     square in row r: their believed total, the log of their number, and their mean true total.
     """
     height, width = believed.shape
-    best, log_count, mean = np.full(height + 1, -np.inf), np.zeros(height + 1), np.zeros(height + 1)
-    best[1], mean[1] = believed[0, 0], true[0, 0]
+    best = np.full(height + 1, -np.inf)
+    log_count = np.zeros(height + 1)
+    mean = np.zeros(height + 1)
+    best[1] = believed[0, 0]
+    mean[1] = true[0, 0]
     for diagonal in range(1, height + width - 1):
         rows = np.arange(max(0, diagonal - width + 1), min(diagonal + 1, height))
         sources = np.array([rows, rows + 1])  # above, and to the left
@@ -99,6 +104,8 @@ def follow(believed: Grid, true: Grid, tolerance: float) -> float:
         total = np.logaddexp(*logs)
         from_above = np.exp(logs[0] - total)
         reached = from_above * mean[rows] + (1 - from_above) * mean[rows + 1]
-        best[rows + 1], log_count[rows + 1] = highest + believed[rows, diagonal - rows], total
-        mean[rows + 1] = reached + true[rows, diagonal - rows]
+        columns = diagonal - rows
+        best[rows + 1] = highest + believed[rows, columns]
+        log_count[rows + 1] = total
+        mean[rows + 1] = reached + true[rows, columns]
     return float(mean[height])

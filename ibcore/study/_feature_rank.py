@@ -43,12 +43,15 @@ def feature_rank_score(true_weights: Any, *, weights: Any = None, ranks: Any = N
             f"{name} has shape {belief.shape} and true_weights {truth.shape}: "
             "give one for each feature"
         )
-    truth, belief = truth.ravel(), belief.ravel()
-    true_pairs, believed_pairs = _ordered_pairs(truth), _ordered_pairs(belief)
+    truth = truth.ravel()
+    belief = belief.ravel()
+    true_pairs = _ordered_pairs(truth)
+    believed_pairs = _ordered_pairs(belief)
     if not (true_pairs and believed_pairs):
         return float(true_pairs == believed_pairs)
     # Kendall's tau gives agreeing minus opposed pairs in n log n; counting ties gives their sum.
-    ordered_by_both = true_pairs + believed_pairs - _ordered_pairs(truth * len(belief) + belief)
+    ordered_by_either = _ordered_pairs(truth * len(belief) + belief)
+    ordered_by_both = true_pairs + believed_pairs - ordered_by_either
     excess = scipy.stats.kendalltau(truth, belief).statistic * (true_pairs * believed_pairs) ** 0.5
     shared = round((ordered_by_both + excess) / 2)
     return shared / (true_pairs + believed_pairs - shared)
@@ -70,7 +73,7 @@ def _matched(truth: Any, belief: Any, name: str) -> tuple[Any, Any]:
 def _importance(name: str, weights: Any) -> NDArray[np.intp]:
     sizes = np.abs(checks.numbers(name, weights))
     precision = np.finfo(np.float32 if np.asarray(weights).dtype == np.float32 else np.float64).eps
-    return _levels(sizes, 8 * precision * sizes.max(initial=0), 1e-9)
+    return _levels(sizes, absolute=8 * precision * sizes.max(initial=0), relative=1e-9)
 
 
 def _levels(

@@ -19,7 +19,9 @@ class IdealScores(NamedTuple):
     """
 
     feature_rank: float
+    """See `feature_rank_score`."""
     best_demonstration: float | None
+    """See `best_demonstration_score`. It is None if there is no grid to cross."""
 
 
 def ideal_scores(
@@ -50,18 +52,20 @@ def ideal_scores(
         >>> [round(study.ideal_scores(rung).best_demonstration, 2) for rung in ladder[:2]]
         [0.5, 1.0]
     """
-    true, believed = abstraction.rewards, abstraction.believed
+    true = abstraction.rewards
+    believed = abstraction.believed
     rank = feature_rank_score(true, weights=believed)
     if samples is not None:
         states = paths.checked_grid(samples)
         if ((states % 1 != 0) | (states < 0) | (states >= true.size)).any():
             raise ValueError(f"samples must hold the numbers of states, from 0 to {true.size - 1}")
-        true, believed = true.take(states.astype(int)), believed.take(states.astype(int))
+        true = true.take(states.astype(int))
+        believed = believed.take(states.astype(int))
     if true.ndim != 2:
         return IdealScores(rank, None)
     last = true.shape[0] - 1, true.shape[1] - 1
     ends = paths.checked_squares("start and goal", [start, last if goal is None else goal], true)
-    true, believed = paths.corridor(true, *ends), paths.corridor(believed, *ends)
-    return IdealScores(
-        rank, paths.scaled(true, paths.follow(believed, true, paths.rounding(believed)))
-    )
+    true = paths.corridor(true, *ends)
+    believed = paths.corridor(believed, *ends)
+    collected = paths.follow(believed, true, tolerance=paths.rounding(believed))
+    return IdealScores(rank, paths.scaled(true, collected))

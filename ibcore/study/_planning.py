@@ -84,10 +84,13 @@ def simulated_losses(
     first, second = np.triu_indices(len(table), 1)
     seen = generator.multinomial(games, np.full(len(first), 1 / len(first)), readers)
     won = generator.binomial(seen, table[first, second].clip(0, 1))
-    as_first, as_second = np.eye(len(table))[first], np.eye(len(table))[second]
+    as_first = np.eye(len(table))[first]  # (pairings, agents), with a 1 for each one's first agent
+    as_second = np.eye(len(table))[second]
     points = won @ as_first + (seen - won) @ as_second
-    shares = (points + 0.5) / (seen @ (as_first + as_second) + 1)
-    orders = np.lexsort([generator.random(shares.shape), -shares])
+    played = seen @ (as_first + as_second)
+    shares = (points + 0.5) / (played + 1)  # with the virtual draw
+    tie_breaks = generator.random(shares.shape)
+    orders = np.lexsort([tie_breaks, -shares])
     return np.abs(orders - np.arange(len(table))).sum(axis=1)
 
 

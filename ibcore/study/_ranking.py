@@ -65,7 +65,8 @@ def chance_loss(agents: int) -> float:
 
 def misplacements(order: Iterable[Hashable], truth: Iterable[Hashable]) -> NDArray[np.intp]:
     """Return, in the true order, how many places too low each agent was put."""
-    given, true = _places("order", order), _places("truth", truth)
+    given = _places("order", order)
+    true = _places("truth", truth)
     if odd := given.keys() ^ true.keys():
         raise ValueError(
             f"order and truth must name the same agents, but only one has {min(odd, key=str)!r}"

@@ -58,7 +58,7 @@ class RankingStudy:
         games: Table | None = None,
         events: Table | None = None,
     ) -> None:
-        _ranking.misplacements(truth, truth)
+        _ranking.misplacements(truth, truth)  # only to check that it lists each agent once
         self.truth = list(map(str, truth))
         table = self._long(rankings)
         ranked = table["participant"].unique().tolist()
@@ -72,7 +72,7 @@ class RankingStudy:
             pd.Index([who for who, _ in people], name="participant"),
             self.truth,
         )
-        """How many places too low each participant put each agent: the paper's Table 2."""
+        """How many places too low each participant put each agent, as in Dodge et al., Table 2."""
         self.games = self._of_participants("games", games, _GAME, _GAME_MORE, ranked)
         if "watched" in self.games:
             is_watched = self.games.pop("watched").astype(bool)
@@ -95,7 +95,8 @@ class RankingStudy:
         That is their `condition`, the `treatment` that their use of explanations amounts to, their
         `games`, `seconds_a_game`, and the `underdog_wins` that they saw.
         """
-        errors, games = self.misplacements, self.games
+        errors = self.misplacements
+        games = self.games
         table = pd.DataFrame(
             {"loss": errors.abs().sum(axis=1), "pigeonhole": errors.eq(0).sum(axis=1)}
         )
@@ -126,10 +127,12 @@ class RankingStudy:
                 explanations that they chose to use.
         """
         groups = self._grouped(by)
-        count, loss = groups.size(), groups["loss"].mean()
-        reach = stdtrit(count - 1, 0.975) * groups["loss"].sem()
-        low = (loss - reach).clip(lower=0)
-        high = (loss + reach).clip(upper=len(self.truth) ** 2 // 2)
+        count = groups.size()
+        loss = groups["loss"].mean()
+        half_width = stdtrit(count - 1, 0.975) * groups["loss"].sem()
+        worst_loss = len(self.truth) ** 2 // 2  # that of the reversed order
+        low = (loss - half_width).clip(lower=0)
+        high = (loss + half_width).clip(upper=worst_loss)
         columns = {"participants": count, "loss": loss, "low": low, "high": high}
         pigeonhole = groups["pigeonhole"].mean()
         return pd.DataFrame(columns | {"chance": self.chance_loss, "pigeonhole": pigeonhole})
@@ -165,11 +168,10 @@ class RankingStudy:
         """The standard deviation of the loss within conditions; NaN if none has two people."""
         losses = self._grouped("condition")["loss"]
         freedom = int((losses.size() - 1).sum())
-        return (
-            float(np.sqrt((losses.var() * (losses.size() - 1)).sum() / freedom))
-            if freedom
-            else np.nan
-        )
+        if not freedom:
+            return np.nan
+        sum_of_squares = (losses.var() * (losses.size() - 1)).sum()
+        return float(np.sqrt(sum_of_squares / freedom))
 
     def accuracy(self) -> pd.DataFrame:
         """Return, for each agent, the share who placed it `right`, and its mean `loss`."""
@@ -216,7 +218,13 @@ class RankingStudy:
         for side in ("agent", "opponent"):
             table[side] = self.games[side].map(self.truth.index) + 1
         steps = table.groupby("participant")[["agent", "opponent"]].diff()
-        kinds = np.array(["neither", "agent", "opponent", "both"])[steps.ne(0).to_numpy() @ [1, 2]]
+        is_new_agent = steps["agent"].ne(0).to_numpy()
+        is_new_opponent = steps["opponent"].ne(0).to_numpy()
+        kinds = np.select(
+            [is_new_agent & is_new_opponent, is_new_agent, is_new_opponent],
+            ["both", "agent", "opponent"],
+            default="neither",
+        )
         return table.assign(changed=pd.Series(kinds, table.index).where(steps["agent"].notna()))
 
     def _grouped(self, by: str) -> Any:
@@ -256,7 +264,8 @@ class RankingStudy:
         frame["participant"] = who = _tables.matched(frame["participant"], ranked)
         strangers = who[~who.isin(ranked)]
         people = io.quoted(strangers.unique().tolist())
-        if len(strangers) == len(who) > 0 and not isinstance(table, pd.DataFrame):
+        are_all_strangers = not who.empty and len(strangers) == len(who)
+        if are_all_strangers and not isinstance(table, pd.DataFrame):
             raise ValueError(
                 f"{table}: none of its participants, {people}, is in the rankings, which have "
                 f"{io.quoted(ranked)}: call them the same in both"

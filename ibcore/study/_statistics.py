@@ -44,7 +44,8 @@ def without_rounding(values: ArrayLike) -> Floats:
 def spearman(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
     """Return rho and its two-sided p: exact up to 8 pairs, and by permutations up to 100."""
     rho, p_value = scipy.stats.spearmanr(first, second)
-    ranks, other_ranks = scipy.stats.rankdata(first), scipy.stats.rankdata(second)
+    ranks = scipy.stats.rankdata(first)
+    other_ranks = scipy.stats.rankdata(second)
     if len(ranks) <= _LARGE_SAMPLE:
         centred = other_ranks - other_ranks.mean()
         p_value = _permutation_p([ranks], lambda one, axis: np.abs(one @ centred), "pairings")
@@ -65,12 +66,14 @@ def difference(first: Floats, second: Floats) -> Difference:
     variances = np.array([first.var(ddof=1), second.var(ddof=1)])
     if not variances.any():
         return Difference(gap, math.nan, math.nan, math.nan, p_value)
-    errors = variances / sizes
-    freedom = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
-    reach = float(scipy.stats.t.ppf(0.975, freedom) * math.sqrt(errors.sum()))
-    pooled = math.sqrt(variances @ (sizes - 1) / (sizes.sum() - 2))
-    effect_size = gap / pooled * (1 - 3 / (4 * sizes.sum() - 9))
-    return Difference(gap, gap - reach, gap + reach, effect_size, p_value)
+    squared_errors = variances / sizes
+    # The degrees of freedom are Welch and Satterthwaite's.
+    freedom = squared_errors.sum() ** 2 / (squared_errors**2 / (sizes - 1)).sum()
+    half_width = float(scipy.stats.t.ppf(0.975, freedom) * math.sqrt(squared_errors.sum()))
+    pooled_sd = math.sqrt(variances @ (sizes - 1) / (sizes.sum() - 2))
+    small_sample_correction = 1 - 3 / (4 * sizes.sum() - 9)
+    effect_size = gap / pooled_sd * small_sample_correction
+    return Difference(gap, gap - half_width, gap + half_width, effect_size, p_value)
 
 
 def holm(p_values: Floats) -> Floats:
@@ -82,10 +85,10 @@ def holm(p_values: Floats) -> Floats:
     return adjusted
 
 
-def _permutation_p(samples: list, size: object, kind: str) -> float:
+def _permutation_p(samples: list, statistic: object, kind: str) -> float:
     result = scipy.stats.permutation_test(
         samples,
-        size,
+        statistic,
         permutation_type=kind,
         vectorized=True,
         n_resamples=_RESAMPLES,

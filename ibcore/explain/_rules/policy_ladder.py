@@ -5,6 +5,7 @@ Those are not known before it is, so with transitions the trees are fitted again
 the rungs that fall short.
 """
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -26,11 +27,17 @@ if TYPE_CHECKING:
 MAX_ACTIONS = 1024
 _TIE = 1e-7  # of a state's largest value: actions that are nearer are equally good
 _UNVISITED = 1e-6  # of the weight is spread over all states, so that every one gets an action
-_OWN_SHARES = 0.5, 0.9  # of the weight of a refit that comes from the rung's own visits
+# A refit takes one of these shares of its weight from the rung's own visits. With the second, it
+# also takes its regrets from the rung's own values, which is a step of policy iteration.
+_MIXING_SHARE = 0.5
+_ITERATION_SHARE = 0.9
+_OWN_SHARES = _MIXING_SHARE, _ITERATION_SHARE
 _REFIT_CELLS = 15_000  # states x features x actions, over all refits
-_FEWEST_REFITS, _MOST_REFITS = 2, 32
+_FEWEST_REFITS = 2
+_MOST_REFITS = 32
 _REFITS_A_ROUND = 8
-_GOLDEN = 0.618
+_GOLDEN = 0.618  # steps of the golden ratio spread the rounds evenly over the rungs
+_FORBIDDEN_REGRET = 1000  # times the largest regret of an action that is allowed
 
 
 class PolicyScore(NamedTuple):
@@ -46,8 +53,11 @@ class PolicyScore(NamedTuple):
     """
 
     regret: float
+    """The mean of V(s) - Q(s, a) over the expert's visits."""
     true_return: float | None
+    """The policy's expected discounted return, if the transitions were given."""
     ended: float | None
+    """The share of its episodes that ever end, if the transitions were given."""
 
 
 class _Candidate(NamedTuple):
@@ -144,7 +154,7 @@ def _regrets(q: NDArray[np.float64]) -> NDArray[np.float64]:
     regrets = best - q
     regrets[regrets <= _TIE * np.abs(best)] = 0
     is_forbidden = np.isinf(regrets)
-    regrets[is_forbidden] = 1000 * (regrets[~is_forbidden].max() or 1)
+    regrets[is_forbidden] = _FORBIDDEN_REGRET * (regrets[~is_forbidden].max() or 1)
     return regrets
 
 
@@ -244,9 +254,8 @@ class PolicyLadder(Rungs[Policy]):
     ) -> list[_Candidate]:
         sums = fitting.sums_of(visits + _UNVISITED / len(visits), regrets)
         categories = features.category_counts(self._features)
-        trees, is_exact = fitting.fit(
-            fitting.Problem(self._states, categories, sums, True), most, runner
-        )
+        problem = fitting.Problem(self._states, categories, sums, chooses=True)
+        trees, is_exact = fitting.fit(problem, most, runner)
         found = []
         for root in trees:
             checkpoint()
@@ -261,7 +270,7 @@ class PolicyLadder(Rungs[Policy]):
     def _refit(self, best: dict[int, _Candidate], runner: Runner) -> None:
         """Replace rungs by those with a higher return, from fits on the visits of others."""
         cells = self._states.size * len(self._actions)
-        left = int(np.clip(_REFIT_CELLS // cells, _FEWEST_REFITS, _MOST_REFITS))
+        refits = int(np.clip(_REFIT_CELLS // cells, _FEWEST_REFITS, _MOST_REFITS))
         assert self.optimal_return is not None
         enough = self.optimal_return - ROUNDING * abs(self.optimal_return)
 
@@ -271,16 +280,17 @@ class PolicyLadder(Rungs[Policy]):
             assert behaviour is not None
             visits = share * behaviour.visits + (1 - share) * self._visits
             regrets = self._regrets
-            if share == _OWN_SHARES[1]:  # a step of policy iteration
+            if share == _ITERATION_SHARE:
                 regrets = _regrets(np.where(self._is_allowed, behaviour.q, -np.inf))
             with Runner(1) as serial:
                 return self._fit(visits, regrets, max(best), serial)
 
-        for round_number in range(-(-left // _REFITS_A_ROUND)):
+        margin = ROUNDING * abs(enough)
+        for round_number in range(math.ceil(refits / _REFITS_A_ROUND)):
             short = [size for size in sorted(best) if _return(best[size]) < enough]
             if not short:
                 return
-            count = min(left, _REFITS_A_ROUND) // len(_OWN_SHARES)
+            count = min(refits, _REFITS_A_ROUND) // len(_OWN_SHARES)
             # Each round takes other rungs, and more of the small ones.
             places = (np.arange(count) + (0.5 + _GOLDEN * round_number) % 1) / count
             sizes = dict.fromkeys(short[int(len(short) * place**2)] for place in places)
@@ -288,9 +298,7 @@ class PolicyLadder(Rungs[Policy]):
             for found in list(runner.map(refit, jobs)):
                 for one in found:
                     size = tree.size(one.tree)
-                    if size not in best or _return(one) > _return(best[size]) + ROUNDING * abs(
-                        enough
-                    ):
+                    if size not in best or _return(one) > _return(best[size]) + margin:
                         best[size] = one
 
     def _follow(self, chosen: NDArray[np.intp]) -> Behaviour | None:

@@ -110,7 +110,8 @@ class RuleLadder(Rungs[Rules]):
             max_complexity: The most bits.
             max_distortion: Alone, it asks for the fewest rules with no more error than this.
         """
-        if (max_rules, max_groups, max_complexity, max_distortion) == (None,) * 4:
+        limits_size = any(limit is not None for limit in (max_rules, max_groups, max_complexity))
+        if not limits_size and max_distortion is None:
             raise TypeError("give a budget, such as max_rules, or take the ladder's `suggested`")
         within = self._within(max_rules)
         if max_groups is not None:
@@ -126,16 +127,17 @@ class RuleLadder(Rungs[Rules]):
                     f"no rules meet that budget: the least distortion within it is {least:.6g}. "
                     "Raise the budget, or make a longer ladder with rules(max_rules=...)"
                 )
-            if (max_rules, max_groups, max_complexity) == (None,) * 3:
+            if not limits_size:
                 enough = max_distortion
         return next(rung for rung in within if rung.distortion <= enough * (1 + ROUNDING))
 
     @property
     def suggested(self) -> Rules:
         """The fewest rules whose cross-validated error is within a standard error of the least."""
-        errors, doubts = self._cross_validation
+        errors, standard_errors = self._cross_validation
         best = errors.argmin()
-        return self[int(np.argmax(errors <= errors[best] + doubts[best]))]
+        is_near_best = errors <= errors[best] + standard_errors[best]
+        return self[int(is_near_best.argmax())]
 
     def score(self, labels: Any) -> Score:
         """Return the bits and distortion of your own grouping.
@@ -162,7 +164,8 @@ class RuleLadder(Rungs[Rules]):
         table["least_distortion"] = [free[min(size, len(free)) - 1].distortion for size in sizes]
         table["is_optimal"] = [rung.is_optimal for rung in self]
         if cross_validate:
-            table["cross_validated"] = self._cross_validation[0]
+            errors, _ = self._cross_validation
+            table["cross_validated"] = errors
         return table
 
     def __repr__(self) -> str:
@@ -199,8 +202,8 @@ class RuleLadder(Rungs[Rules]):
             tests = (folds == fold for fold in range(min(_FOLDS, count)))
             sums = sum(runner.map(self._held_out, tests), np.zeros((2, len(self))))
         errors, squares = sums
-        worth = 1 / np.square(self._weights).sum()
-        return errors, np.sqrt(np.maximum(squares - errors**2, 0) / worth)
+        effective_sample_size = 1 / np.square(self._weights).sum()
+        return errors, np.sqrt(np.maximum(squares - errors**2, 0) / effective_sample_size)
 
     def _held_out(self, is_test: NDArray[np.bool_]) -> NDArray[np.float64]:
         """Return the weighted sums of a fold's squared errors, and of their squares, by rung."""

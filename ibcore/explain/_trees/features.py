@@ -13,7 +13,7 @@ from ibcore import io
 MAX_CATEGORIES = 10_000
 MAX_CELLS = 2**30
 MISSING = math.inf
-_FEWEST_NAMES = 12
+_FEWEST_NAMES = 12  # rows; fewer texts that all differ may well be categories
 _LARGEST = np.finfo(float).max
 
 
@@ -43,7 +43,8 @@ def learn(table: pd.DataFrame) -> list[Feature]:
             continue
         values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))[1]
         is_text = not isinstance(column.dtype, pd.CategoricalDtype)
-        if is_text and len(values) == len(column) >= _FEWEST_NAMES:
+        is_all_different = len(values) == len(column)
+        if is_text and is_all_different and len(column) >= _FEWEST_NAMES:
             continue
         if len(values) > MAX_CATEGORIES:
             raise ValueError(
@@ -51,7 +52,9 @@ def learn(table: pd.DataFrame) -> list[Feature]:
                 f"{MAX_CATEGORIES:,}: leave it out"
             )
         categories = sorted(map(plain, values), key=str) if is_text else list(map(plain, values))
-        features.append(Feature(plain(name), (*categories, *[None] * has_missing), has_missing))
+        if has_missing:
+            categories.append(None)
+        features.append(Feature(plain(name), tuple(categories), has_missing))
     return features
 
 

@@ -93,11 +93,12 @@ def _roundest(low: float, high: float) -> float:
     """
     if not math.isfinite(high - low):
         return low if math.isfinite(high) else sys.float_info.max
-    if low <= 0 < high:
+    if low <= 0 and high > 0:
         return 0.0
     middle = low / 2 + high / 2
     for digits in range(17):
         for near in (middle, low):
-            if low <= (candidate := float(f"{near:.{digits}e}")) < high:
+            candidate = float(f"{near:.{digits}e}")
+            if low <= candidate < high:
                 return candidate
     return low

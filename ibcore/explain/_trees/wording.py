@@ -17,7 +17,7 @@ def in_words(path: Path, features: Sequence[Feature]) -> str:
     conditions = []
     for place in dict.fromkeys(split.feature for split, _ in path):
         feature = features[place]
-        own = tuple(step for step in path if step[0].feature == place)
+        own = tuple((split, is_left) for split, is_left in path if split.feature == place)
         conditions.append(
             _of_categories(own, feature) if feature.categories else _of_numbers(own, feature)
         )
