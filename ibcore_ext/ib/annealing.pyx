@@ -140,7 +140,8 @@ cdef class Annealer:
         return 0
 
     cdef int _solve(self, const double* betas, Py_ssize_t index) except -1 nogil:
-        cdef double beta = betas[index], momentum = 0
+        cdef double beta = betas[index]
+        cdef double momentum = 0
         cdef bint has_changed = index == 0
         self.solution.iterations = 0
         if index > 0 and self.solution.clusters == 1 and beta < betas[index - 1]:
@@ -170,7 +171,8 @@ cdef class Annealer:
     cdef int _search(self, double beta) except -1 nogil:
         """Try once to leave a local optimum, and return whether that worked."""
         cdef double cost = self.solution.cost(beta)
-        cdef Py_ssize_t clusters = self.solution.clusters, first
+        cdef Py_ssize_t clusters = self.solution.clusters
+        cdef Py_ssize_t first
         if self._attempt(beta, _admit_probes):
             if self.effort == QUICK and self.solution.cost(beta) < cost - ROUGH_GAIN:
                 self.effort = THOROUGH
@@ -230,7 +232,8 @@ cdef class Annealer:
 cdef int _admit_probes(Annealer self, double beta) except -1 nogil:
     """Add the missing clusters that probes find."""
     cdef Py_ssize_t rows = self.solution.rows.count
-    cdef Py_ssize_t count = min(THOROUGH_PROBES, 3 * rows), steps = THOROUGH_PROBE_STEPS
+    cdef Py_ssize_t count = min(THOROUGH_PROBES, 3 * rows)
+    cdef Py_ssize_t steps = THOROUGH_PROBE_STEPS
     # The identity has no place to spare, so where the rows are the only limit it may be passed.
     cdef Py_ssize_t most = count if self.limit == rows else self.limit - self.solution.clusters
     if self.effort == QUICK or most == 1:  # a limit leaves one place: the first good one will do
@@ -241,7 +244,8 @@ cdef int _admit_probes(Annealer self, double beta) except -1 nogil:
 
 cdef int _blur(Annealer self, double beta) except -1 nogil:
     """Mix some of p(y) into every decoder, so that no zero keeps a row from moving."""
-    cdef double blur = uniform(&self.stream) * min(BLUR_NATS / beta, 1), mass
+    cdef double blur = uniform(&self.stream) * min(BLUR_NATS / beta, 1)
+    cdef double mass
     cdef double* cluster
     cdef Py_ssize_t t, y
     self.solution.table = self.solution.image
@@ -270,7 +274,9 @@ cdef int _exchange(Annealer self, double beta) except -1 nogil:
 
 cdef int _split(Annealer self, double beta) except -1 nogil:
     """Split the heaviest clusters, as many as fit, each by sharing out its entries at random."""
-    cdef Py_ssize_t t, u, y, heavier, before = self.solution.clusters, width = self.width
+    cdef Py_ssize_t before = self.solution.clusters
+    cdef Py_ssize_t width = self.width
+    cdef Py_ssize_t t, u, y, heavier
     cdef Py_ssize_t count = min(self.limit - before, before)
     cdef vector[double] mass
     cdef double* parent
@@ -298,7 +304,9 @@ cdef int _seed(Annealer self, double beta) except -1 nogil:
 
     This finds clusters that pay only once they are sharp, which no small split leads to.
     """
-    cdef Py_ssize_t t, _, before = self.solution.clusters, width = self.width
+    cdef Py_ssize_t before = self.solution.clusters
+    cdef Py_ssize_t width = self.width
+    cdef Py_ssize_t t, _
     cdef Setting gathering = Setting(GATHERING_SHARPNESS * beta, 1, False)
     cdef double* seed
     if before >= self.limit:

@@ -23,7 +23,8 @@ def compact(const double[:, ::1] kernel, const Py_ssize_t[::1] columns):
     spans = np.empty((kernel.shape[0], 2), np.intc)
     cdef float[:, ::1] out = entries
     cdef int[:, ::1] ends = spans
-    cdef int row, place, start, stop, width = columns.shape[0]
+    cdef int width = columns.shape[0]
+    cdef int row, place, start, stop
     cdef double entry
     with nogil:
         for row in range(kernel.shape[0]):
@@ -69,11 +70,13 @@ def iterate(const float[:, ::1] kernel, const int[:, ::1] spans, const double[::
     `logs` and `before` are log q now and a step ago, and are changed. `streak` counts the steps
     since momentum was restarted. Return the last q, its factors, and the streak.
     """
-    cdef int place, width = kernel.shape[1]
+    cdef int width = kernel.shape[1]
+    cdef int place
     marginal = np.empty(width)
     found = np.empty(width)
     cdef double[::1] q = marginal, factors = found
-    cdef float[::1] shares = np.empty(width, np.float32), partial = np.zeros(width, np.float32)
+    cdef float[::1] shares = np.empty(width, np.float32)
+    cdef float[::1] partial = np.zeros(width, np.float32)
     cdef double total, largest, progress, momentum
     with nogil:
         for _ in range(steps):

@@ -107,7 +107,8 @@ cdef class Search:
 
         Return whether it won here; if not, go back to this beta's best.
         """
-        cdef Py_ssize_t index, here = self.index
+        cdef Py_ssize_t here = self.index
+        cdef Py_ssize_t index
         cdef double objective
         cdef Record* record
         cdef bint won = False
@@ -131,7 +132,8 @@ cdef class Search:
         """Merge and move until neither helps."""
         cdef Py_ssize_t stop = self.passes + self.max_passes
         cdef double least = max(self.tolerance * (price if price else 1), 1e-14)
-        cdef double before = INFINITY, now
+        cdef double before = INFINITY
+        cdef double now
         while self.passes < stop:
             self._merge(price)
             now = self._objective(price)
@@ -174,11 +176,14 @@ cdef class Search:
 
     cdef double _visit(self, Py_ssize_t x, double price, bint may_open) noexcept nogil:
         cdef Row row = row_of(self.rows, x)
-        cdef Py_ssize_t own = self.partition.labels[x], best = own, t
+        cdef Py_ssize_t own = self.partition.labels[x]
+        cdef Py_ssize_t best = own
+        cdef Py_ssize_t t
         cdef Py_ssize_t count = self.partition.clusters
         cdef float* estimates = self.partition.estimates.data()
         cdef double error = self.partition.screen(row, price, count)
-        cdef double staying = self.partition.staying(row, own, price, False), lowest, cost
+        cdef double staying = self.partition.staying(row, own, price, False)
+        cdef double lowest, cost
         cdef double alone = self.rows.noise[x] - price * log_of(max(row.mass, 1e-100))
         cdef double nearest = alone if may_open else staying + 100
         estimates[own] = INFINITY
@@ -218,7 +223,9 @@ cdef class Search:
 
     cdef int _kick(self, double price) except -1 nogil:
         """Make a random change of a random kind."""
-        cdef Py_ssize_t kind = below(&self.stream, 6), count = self.partition.clusters, x, t, _
+        cdef Py_ssize_t kind = below(&self.stream, 6)
+        cdef Py_ssize_t count = self.partition.clusters
+        cdef Py_ssize_t x, t, _
         cdef Merge merge
         if kind < 3:  # merge two random clusters, seed a new one, or both
             if count > 1 and (kind < 2 or count == self.limit):

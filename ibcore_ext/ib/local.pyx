@@ -77,8 +77,12 @@ cdef class Iteration:
 
         Pairs under `least_share` are dropped. Nothing is dropped or merged for `first_tidy` steps.
         """
-        cdef Py_ssize_t run = 0, calm_steps = 0, next_tidy = first_tidy, merged
-        cdef double cost = INFINITY, before
+        cdef Py_ssize_t run = 0
+        cdef Py_ssize_t calm_steps = 0
+        cdef Py_ssize_t next_tidy = first_tidy
+        cdef Py_ssize_t merged
+        cdef double cost = INFINITY
+        cdef double before
         cdef bint is_tidy = False
         with nogil:
             self.previous.assign(self._pairs(), AT_REST)
@@ -172,7 +176,10 @@ cdef class Iteration:
         cdef float* logits = &self.lists._logits[0]
         cdef const float* shares = &self.lists._shares[0]
         cdef float* previous = self.previous.data()
-        cdef Py_ssize_t t, p, x, start = 0, stop, end = 0, clusters = 0
+        cdef Py_ssize_t start = 0
+        cdef Py_ssize_t end = 0
+        cdef Py_ssize_t clusters = 0
+        cdef Py_ssize_t t, p, x, stop
         for t in range(self.lists.clusters):
             stop = starts[t + 1]
             if not self.merger.is_merged[t]:

@@ -28,7 +28,9 @@ cdef class Merges:
 
     cdef int best(self, double below, Merge* merge) except -1 nogil:
         """Find the pair with the least key, and return whether that is under `below`."""
-        cdef Py_ssize_t t, u, count = self.partition.clusters, capacity = self.partition.capacity
+        cdef Py_ssize_t count = self.partition.clusters
+        cdef Py_ssize_t capacity = self.partition.capacity
+        cdef Py_ssize_t t, u
         cdef Row row
         cdef double* keys
         self._update()
@@ -54,7 +56,9 @@ cdef class Merges:
 
     cdef void apply(self, Merge merge) noexcept nogil:
         """Merge a pair that `best` has just found. The last cluster's keys move with its number."""
-        cdef Py_ssize_t u, t = merge.cluster, capacity = self.partition.capacity
+        cdef Py_ssize_t t = merge.cluster
+        cdef Py_ssize_t capacity = self.partition.capacity
+        cdef Py_ssize_t u
         cdef Py_ssize_t last = self.partition.clusters - 1
         self.partition.merge(t, merge.into)
         if t < last:
@@ -80,7 +84,9 @@ cdef class Merges:
 
     cdef int _update(self) except -1 nogil:
         """Estimate again the pairs of the clusters that have changed."""
-        cdef Py_ssize_t t, u, count = self.partition.clusters, unchanged = count
+        cdef Py_ssize_t count = self.partition.clusters
+        cdef Py_ssize_t unchanged = count
+        cdef Py_ssize_t t, u
         cdef Row row
         cdef double alone
         while unchanged and self.partition.changed[unchanged - 1]:
@@ -119,7 +125,8 @@ def agglomerate(Rows rows, checkpoint):
 
 
 cdef inline Py_ssize_t _argmin(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i, best = 0
+    cdef Py_ssize_t best = 0
+    cdef Py_ssize_t i
     cdef double least = values[0]
     for i in range(1, count):
         if values[i] < least:

@@ -24,7 +24,9 @@ cdef enum:
 
 # `screen` leaves out entries below this share of the mean, and widens its error to match.
 cdef double SKIPPED = 0.01
-cdef double LOG_RANGE = 80, ROUNDING = 1e-4, LEAST_MASS = 1e-100
+cdef double LOG_RANGE = 80
+cdef double ROUNDING = 1e-4
+cdef double LEAST_MASS = 1e-100
 
 
 @cython.final
@@ -138,7 +140,8 @@ cdef class Partition:
         self, Py_ssize_t cluster, const int* columns, Py_ssize_t length
     ) noexcept nogil:
         """Copy some entries of a cluster, and its mass, to the float32 tables."""
-        cdef Py_ssize_t i, at = self.width * self.stride + cluster
+        cdef Py_ssize_t at = self.width * self.stride + cluster
+        cdef Py_ssize_t i
         cdef float* entries = <float*>self.gathered.data()
         cdef float* logs = entries + length
         self.changed[cluster] = True
@@ -155,7 +158,8 @@ cdef class Partition:
     cdef void _close(self, Py_ssize_t cluster, Py_ssize_t into) noexcept nogil:
         """Relabel a cluster's rows as `into`, and give its number to the last cluster."""
         cdef Py_ssize_t x
-        cdef int last = self.clusters - 1, label
+        cdef int last = self.clusters - 1
+        cdef int label
         for x in range(self.rows.count):
             label = into if self.labels[x] == cluster else self.labels[x]
             self.labels[x] = cluster if label == last else label
@@ -174,7 +178,8 @@ cdef class Partition:
 def nearest_clusters(Rows rows, const int[::1] which, const double[::1] mass,
                      const double[:, ::1] table, const double[::1] cluster_mass, checkpoint):
     """Return the cluster of `table` that each row `which[i]`, of `mass[i]`, joins at least cost."""
-    cdef Py_ssize_t i, t, count = len(table)
+    cdef Py_ssize_t count = len(table)
+    cdef Py_ssize_t i, t
     cdef Partition partition = Partition(rows, count, Pulse(checkpoint))
     cdef Row row
     cdef double least, cost
@@ -208,8 +213,11 @@ cdef wide_double _screen(
     cdef float* estimates = self.estimates.data()
     cdef const float* n = &self.narrow[self.width * self.stride]
     cdef const float* log_n = &self.narrow_logs[self.width * self.stride]
-    cdef float w = max(row.mass, 1e-18), inverse_w = 1 / w, c
-    cdef double skipped = 0, least = SKIPPED / row.length
+    cdef float w = max(row.mass, 1e-18)
+    cdef float inverse_w = 1 / w
+    cdef float c
+    cdef double skipped = 0
+    cdef double least = SKIPPED / row.length
     cdef Py_ssize_t i, t
     for t in range(count):
         estimates[t] = mass_factor * _increase(n[t], log_n[t], <float>1, w, inverse_w)
@@ -231,7 +239,9 @@ cdef wide_double _joining(
     """Return the cost of joining a cluster from which `taken` of the row has been taken out."""
     cdef const double* entries = &self.table[cluster * self.width]
     cdef double least = 1e-30 if real is float else 1e-150
-    cdef real w = max(row.mass, 1e-18 if real is float else LEAST_MASS), inverse_w = 1 / w, n, total
+    cdef real w = max(row.mass, 1e-18 if real is float else LEAST_MASS)
+    cdef real inverse_w = 1 / w
+    cdef real n, total
     cdef Py_ssize_t i
     if row.length == self.width:
         for i in range(row.length):

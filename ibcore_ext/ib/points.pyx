@@ -62,7 +62,8 @@ def challengers(dict points, list rivals, double alpha):
 
     Returns (beta, the least costly point, its lead) for each. A tie goes to the earlier rival.
     """
-    cdef list pool = rivals + list(points.values()), found = []
+    cdef list pool = rivals + list(points.values())
+    cdef list found = []
     cdef vector[double] prices, informativeness
     cdef Py_ssize_t place, best
     cdef double beta, cost, least

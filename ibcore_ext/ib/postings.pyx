@@ -94,7 +94,8 @@ cdef class Postings:
     cdef Py_ssize_t _score(self, Decoder decoder, double blur, float* scores, int* met,
                            double* work) noexcept nogil:
         """Add up the last sum in `scores`, list the rows that are `met`, and count them."""
-        cdef Py_ssize_t place, y, i, count = 0
+        cdef Py_ssize_t count = 0
+        cdef Py_ssize_t place, y, i
         cdef float weight
         cdef int x
         work[0] = 0

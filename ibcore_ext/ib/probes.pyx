@@ -34,7 +34,9 @@ cdef class Probes:
     cdef Py_ssize_t admit(self, double beta, Py_ssize_t count, Py_ssize_t steps, Py_ssize_t most,
                           uint64_t* stream) except -1 nogil:
         """Climb from `count` starts, add at most `most` that grow to the table, and count those."""
-        cdef Py_ssize_t width = self.solution.width, before = self.solution.clusters, t, best
+        cdef Py_ssize_t width = self.solution.width
+        cdef Py_ssize_t before = self.solution.clusters
+        cdef Py_ssize_t t, best
         cdef double least = self._usual_growth(beta) + LEAST_GROWTH
         cdef double* newcomer
         self._scatter(beta, count, stream)
@@ -54,10 +56,12 @@ cdef class Probes:
 
     cdef double _usual_growth(self, double beta) except -1 nogil:
         """Set the normalisers for alpha 1, and return the most that a present cluster grows."""
-        cdef Py_ssize_t width = self.solution.width, t
+        cdef Py_ssize_t width = self.solution.width
+        cdef Py_ssize_t t
         cdef const double* table = self.solution.table.data()
         cdef const double* image = self.solution.image.data()
-        cdef double growth = 1, mass
+        cdef double growth = 1
+        cdef double mass
         if self.solution.alpha < 1 or not self.solution.is_last_step:
             self.image.resize(self.solution.table.size())
             self.solution.step.run(table, self.solution.clusters, Setting(beta, 1, True),
@@ -70,7 +74,9 @@ cdef class Probes:
 
     cdef int _scatter(self, double beta, Py_ssize_t count, uint64_t* stream) except -1 nogil:
         """Start the first probe at p(y), and the others at blurred rows and clusters."""
-        cdef Py_ssize_t width = self.solution.width, rows = self.solution.rows.count, t
+        cdef Py_ssize_t width = self.solution.width
+        cdef Py_ssize_t rows = self.solution.rows.count
+        cdef Py_ssize_t t
         cdef Py_ssize_t x = below(stream, rows)
         cdef double blur
         cdef double* decoder
@@ -89,7 +95,8 @@ cdef class Probes:
         return 0
 
     cdef int _climb(self, double beta, Py_ssize_t count, Py_ssize_t steps) except -1 nogil:
-        cdef Py_ssize_t width = self.solution.width, t, y, _
+        cdef Py_ssize_t width = self.solution.width
+        cdef Py_ssize_t t, y, _
         cdef Setting setting = Setting(beta, 1, self.solution.needs_float64(beta, count))
         cdef double scale
         self.image.resize(count * width)
@@ -107,7 +114,8 @@ cdef class Probes:
 
     cdef bint _is_known(self, const double* decoder, Py_ssize_t first, double beta) noexcept nogil:
         """Say whether one of the newcomers, from cluster `first` on, is all but this decoder."""
-        cdef Py_ssize_t width = self.solution.width, t
+        cdef Py_ssize_t width = self.solution.width
+        cdef Py_ssize_t t
         cdef double scale = first / NEWCOMER_MASS
         for t in range(first, self.solution.clusters):
             if beta * _chi_square(decoder, &self.solution.table[t * width], scale,
@@ -119,7 +127,8 @@ cdef class Probes:
 cdef wide_double _chi_square(const double* first, const double* second, double scale,
                              Py_ssize_t width) noexcept nogil:
     """Return the symmetric chi-square between `first` and `scale` times `second`."""
-    cdef double total = 0, other
+    cdef double total = 0
+    cdef double other
     cdef Py_ssize_t y
     for y in range(width):
         other = scale * second[y]

@@ -29,7 +29,8 @@ cdef class Merger:
 
         One can if that costs under `harmless` times its own mass or the mean, whichever is more.
         """
-        cdef Py_ssize_t t, merged = 0
+        cdef Py_ssize_t merged = 0
+        cdef Py_ssize_t t
         cdef int rival
         self.is_merged.assign(self.lists.clusters, False)
         self.merged_rows.clear()
@@ -80,7 +81,9 @@ cdef class Merger:
 
     cdef Py_ssize_t _lead(self, Py_ssize_t leader, double harmless) except -1 nogil:
         """Merge into a leader those of its followers that can be spared, and count them."""
-        cdef Py_ssize_t start = self.merged_rows.size(), merged = 0, p
+        cdef Py_ssize_t start = self.merged_rows.size()
+        cdef Py_ssize_t merged = 0
+        cdef Py_ssize_t p
         cdef int follower = self.first_follower[leader]
         self.leader.fit(self.lists.members(leader))
         self._add(self.lists.members(leader))

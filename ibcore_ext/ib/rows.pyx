@@ -8,7 +8,8 @@ import numpy as np
 include "../vector.pxi"
 
 # Smaller entries are dropped, so that no product is denormal.
-cdef double LEAST_WIDE = 1e-140, LEAST_NARROW = 1e-15
+cdef double LEAST_WIDE = 1e-140
+cdef double LEAST_NARROW = 1e-15
 # Rows count as equal if they agree to about 1e-12.
 cdef double RESOLUTION = 2.0**40
 
@@ -22,7 +23,8 @@ cdef class Rows:
 
     def __init__(self, const double[::1] mass, const double[::1] values, const int64_t[::1] starts,
                  const int[::1] columns, Py_ssize_t width):
-        cdef Py_ssize_t x, i, filled = 0
+        cdef Py_ssize_t filled = 0
+        cdef Py_ssize_t x, i
         cdef double noise = 0
         self.arrays = mass.base, values.base, starts.base, columns.base
         self.mass = &mass[0]
@@ -104,7 +106,9 @@ def distinct_rows(const double[::1] table, const int64_t[::1] starts, const int[
     `table` is non-negative, with a finite sum, and laid out as the values of `Rows`. Returns the
     `Rows`, each given row's p(x), and its place among them (-1 if it is all zero).
     """
-    cdef Py_ssize_t count = len(starts) - 1, x, length, kept = 0
+    cdef Py_ssize_t count = len(starts) - 1
+    cdef Py_ssize_t kept = 0
+    cdef Py_ssize_t x, length
     cdef bint is_sparse = len(table) < count * width
     shares = np.empty(count)
     groups = np.empty(count, np.intc)
@@ -116,7 +120,8 @@ def distinct_rows(const double[::1] table, const int64_t[::1] starts, const int[
     cdef int[::1] group_view = groups, column_view = new_columns
     cdef int64_t[::1] ends = new_starts
     cdef unordered_map[uint64_t, int] seen
-    cdef double total = sum_of(&table[0], len(table)), row_total
+    cdef double total = sum_of(&table[0], len(table))
+    cdef double row_total
     cdef const int* own_columns
     cdef uint64_t key
     seen.reserve(count)
@@ -146,7 +151,8 @@ cdef uint64_t _normalise(
     const double* values, const int* columns, Py_ssize_t length, double total, double* result
 ) noexcept nogil:
     """Divide a row by its total, and return a hash of the result."""
-    cdef uint64_t key = 0, rounded
+    cdef uint64_t key = 0
+    cdef uint64_t rounded
     cdef Py_ssize_t i
     for i in range(length):
         result[i] = values[i] / total

@@ -212,7 +212,8 @@ cdef inline Py_ssize_t _add_entry(double* entries, int* support, Py_ssize_t leng
 cdef void _fit_sparse(Decoder self, Members members) noexcept nogil:
     cdef double* entries = self.entries
     cdef int* support = self.support.data()
-    cdef Py_ssize_t i, j, y, length = 0
+    cdef Py_ssize_t length = 0
+    cdef Py_ssize_t i, j, y
     cdef double weight, scale
     cdef Row row
     # With as many entries as columns, it is quicker to find the support afterwards.
@@ -246,9 +247,11 @@ cdef inline void _prefetch_row(Rows rows, Py_ssize_t x) noexcept nogil:
 
 cdef wide _fit_dense(Decoder self, Members members) noexcept nogil:
     """Rows are added four at a time, or a short one would wait for the sum before it."""
-    cdef Py_ssize_t width = self.rows.width // LANES * LANES, group, i, k, y
+    cdef Py_ssize_t width = self.rows.width // LANES * LANES
+    cdef Py_ssize_t group, i, k, y
     cdef double* entries = self.entries
-    cdef double mass = 0, scale
+    cdef double mass = 0
+    cdef double scale
     cdef double weights[4]
     cdef const double* rows[4]
     memset(entries, 0, width * sizeof(double))
@@ -274,7 +277,9 @@ cdef wide_double _score_sparse(Decoder self, Members members, double beta,
     cdef double* packed = self.packed.data()
     cdef double* logs = self.logs.data()
     cdef const int* support = self.support.data()
-    cdef double bias = log_of(self.mass), divergence = 0, total
+    cdef double bias = log_of(self.mass)
+    cdef double divergence = 0
+    cdef double total
     cdef Py_ssize_t i, j, y
     cdef Row row
     for i in range(self.length):
@@ -296,11 +301,14 @@ cdef wide_double _score_sparse(Decoder self, Members members, double beta,
 
 cdef wide_double _score_dense(Decoder self, Members members, double beta,
                               float* logits) noexcept nogil:
-    cdef Py_ssize_t width = self.rows.width // LANES * LANES, i, y
+    cdef Py_ssize_t width = self.rows.width // LANES * LANES
+    cdef Py_ssize_t i, y
     cdef double* logs = self.logs.data()
     cdef const double* entries = self.entries
     cdef const double* log_marginal = self.log_marginal.data()
-    cdef double bias = log_of(self.mass), divergence = 0, total
+    cdef double bias = log_of(self.mass)
+    cdef double divergence = 0
+    cdef double total
     cdef const double* row
     for y in range(width):
         logs[y] = log_of(larger(entries[y], <double>1e-300))

@@ -133,7 +133,8 @@ cdef class FixedPoint:
         """Add a cluster to an earlier one (or, to itself: drop it); the last takes its place."""
         cdef double* copies[3]
         cdef double* table
-        cdef Py_ssize_t width = self.width, end = self.clusters - 1
+        cdef Py_ssize_t width = self.width
+        cdef Py_ssize_t end = self.clusters - 1
         copies[:] = [self.image.data(), self.last.data(), self.anchor.data()]
         for table in copies[:3]:
             add_scaled(table + into * width, table + cluster * width, <double>1, width)

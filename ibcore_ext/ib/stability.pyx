@@ -41,7 +41,8 @@ def leading_mode(Rows rows, uint64_t stream, checkpoint):
 
 cdef double _iterate(Rows rows, double* mode, Py_ssize_t steps, Pulse pulse) except -1 nogil:
     cdef vector[double] sums
-    cdef double explained = 0, before
+    cdef double explained = 0
+    cdef double before
     cdef Py_ssize_t _
     sums.resize(rows.width)
     _standardise(mode, rows.marginal.data(), rows.width)
@@ -69,7 +70,8 @@ cdef void _standardise(double* mode, const double* marginal, Py_ssize_t width) n
 
 cdef wide_double _there_and_back(Rows rows, double* mode, double* sums) noexcept nogil:
     """Replace g(y) by E[E[g | X] | Y], and return the variance of E[g | X]."""
-    cdef double variance = 0, mean
+    cdef double variance = 0
+    cdef double mean
     cdef Py_ssize_t x, i
     cdef Row row
     memset(sums, 0, rows.width * sizeof(double))

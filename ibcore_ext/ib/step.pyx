@@ -125,7 +125,8 @@ cdef wide _prepare(
     Step step, const double* table, Py_ssize_t clusters, real* bias, real* weights
 ) noexcept nogil:
     """Dividing by p(y) leaves the softmax as it is, and keeps float32 sums small."""
-    cdef Py_ssize_t t, y, width = step.rows.width
+    cdef Py_ssize_t width = step.rows.width
+    cdef Py_ssize_t t, y
     cdef real* target = <real*>step.sums.data() if step.rows.is_sparse else weights
     cdef double* inverses = step.inverse_marginal.data()
     cdef double mass, scale
@@ -148,7 +149,9 @@ cdef int _absorb(
     Step step, const real* bias, const real* weights, Py_ssize_t clusters, Setting setting,
     Py_ssize_t start, Py_ssize_t stop, double* image,
 ) except -1 nogil:
-    cdef Py_ssize_t first = start, count, width = step.rows.width
+    cdef Py_ssize_t first = start
+    cdef Py_ssize_t width = step.rows.width
+    cdef Py_ssize_t count
     cdef real* logits = <real*>step.logits.data()
     cdef real* sums = <real*>step.sums.data()
     cdef real* scratch = <real*>step.scratch.data()
@@ -238,9 +241,11 @@ cdef wide_double _softmax(
     cdef real peak[BLOCK]
     cdef real total[BLOCK]
     cdef real moment[BLOCK]
-    cdef real beta = setting.beta, sharpness = 1 / max(setting.alpha, 1e-20)
+    cdef real beta = setting.beta
+    cdef real sharpness = 1 / max(setting.alpha, 1e-20)
     # Weights that rounding would lose anyway become zero, which keeps the encoder sparse.
-    cdef real cutoff = -21 if real is float else -47, lost = 1e-9 if real is float else 1e-20
+    cdef real cutoff = -21 if real is float else -47
+    cdef real lost = 1e-9 if real is float else 1e-20
     cdef real least = 1e-12 if real is float else 1e-140
     cdef real exponent, weight, offset
     cdef real* line
@@ -282,7 +287,8 @@ cdef wide _ratios(
 ) noexcept nogil:
     """Exponentiate in place, against given normalisers. Leaves what weighs each row in `scale`."""
     cdef real offset[BLOCK]
-    cdef real beta = setting.beta, exponent
+    cdef real beta = setting.beta
+    cdef real exponent
     cdef real* line
     cdef Py_ssize_t t, i
     for i in range(count):
@@ -336,7 +342,8 @@ cdef wide _dense_sums(
     const real* values, Py_ssize_t count, Py_ssize_t width, const real* joint, Py_ssize_t clusters,
     real* sums,
 ) noexcept nogil:
-    cdef Py_ssize_t t, i, used = 0
+    cdef Py_ssize_t used = 0
+    cdef Py_ssize_t t, i
     if count * width * clusters > SMALL_PRODUCT:
         for i in range(clusters * count):
             used += joint[i] != 0

@@ -57,8 +57,12 @@ cdef Figures _figures(Rows rows, double entropy, double conditional_entropy,
 def measure_shares(Rows rows, const int64_t[::1] starts, const int[::1] owners,
                    const double[::1] shares):
     """Return I(X;T), I(T;Y) and H(T) of an encoder in compressed sparse columns."""
-    cdef vector[double] line = vector[double](rows.width), entries
-    cdef double entropy = 0, conditional_entropy = 0, joint_entropy = 0, mass
+    cdef vector[double] line = vector[double](rows.width)
+    cdef vector[double] entries
+    cdef double entropy = 0
+    cdef double conditional_entropy = 0
+    cdef double joint_entropy = 0
+    cdef double mass
     cdef Py_ssize_t t, p, i
     cdef Row row
     if len(starts) == 2:
@@ -105,7 +109,8 @@ cdef double residual(const double* table, const double* image, Py_ssize_t cluste
 
 cdef wide_double _residual(const double* table, const double* image, Py_ssize_t clusters,
                            Py_ssize_t width, double beta) noexcept nogil:
-    cdef double total = 0, old_mass, new_mass, scale, old, new, part
+    cdef double total = 0
+    cdef double old_mass, new_mass, scale, old, new, part
     cdef Py_ssize_t t, y
     for t in range(clusters):
         old_mass = sum_of(table + t * width, width)
@@ -167,7 +172,8 @@ cdef class Pairing:
 
         The bound is from Hellinger distances, which one matrix product gives.
         """
-        cdef int width = self.rows.width, count = clusters
+        cdef int width = self.rows.width
+        cdef int count = clusters
         cdef float one = 1, zero = 0
         cdef Py_ssize_t t, u
         cdef double least, harm, distance, mass, other
@@ -199,7 +205,8 @@ cdef class Pairing:
                      double alpha) noexcept nogil:
         """Estimate how much the cost rises if two rows of a table merge."""
         cdef Py_ssize_t width = self.rows.width
-        cdef double mass = sum_of(first, width), other = sum_of(second, width)
+        cdef double mass = sum_of(first, width)
+        cdef double other = sum_of(second, width)
         cdef double lost = mixing(mass, other) - _mixing(first, second, width)
         return _harm(lost, mass, other, beta, alpha)
 
@@ -232,7 +239,8 @@ cdef wide _centred_roots(Rows rows, const double* table, Py_ssize_t clusters, do
 
     One more row of `roots` is used as scratch.
     """
-    cdef Py_ssize_t t, y, width = rows.width
+    cdef Py_ssize_t width = rows.width
+    cdef Py_ssize_t t, y
     cdef float* centre = roots + clusters * width
     cdef float scale, root
     for y in range(width):

@@ -54,7 +54,8 @@ def tree_order(const float[:, ::1] points, checkpoint):
 
 cdef int _sort_node(const float* points, Py_ssize_t width, Keyed* keyed, Py_ssize_t count,
                     float* workspace, Pulse pulse) except -1 nogil:
-    cdef Py_ssize_t half = 1, i, axis
+    cdef Py_ssize_t half = 1
+    cdef Py_ssize_t i, axis
     if count <= 2:
         return 0
     while 2 * half < count:
@@ -70,7 +71,9 @@ cdef int _sort_node(const float* points, Py_ssize_t width, Keyed* keyed, Py_ssiz
 
 cdef Py_ssize_t _widest_axis(const float* points, Py_ssize_t width, const Keyed* keyed,
                              Py_ssize_t count, float* sums, float* squares) noexcept nogil:
-    cdef Py_ssize_t size = min(count, SAMPLE + count // SAMPLE), i, y, axis = 0
+    cdef Py_ssize_t size = min(count, SAMPLE + count // SAMPLE)
+    cdef Py_ssize_t axis = 0
+    cdef Py_ssize_t i, y
     cdef const float* origin = points + keyed[0].second * width
     cdef const float* point
     memset(sums, 0, width * sizeof(float))
@@ -167,7 +170,8 @@ cdef class Scan:
     def hinted(self, const int[::1] hints):
         """Take as each row's floor its logit for the cluster `hints[x]`, and return the scan."""
         cdef double[::1] floors = np.empty(self.rows.count)
-        cdef Py_ssize_t width = self.rows.width, x, y
+        cdef Py_ssize_t width = self.rows.width
+        cdef Py_ssize_t x, y
         cdef double total
         with nogil:
             for x in range(self.rows.count):
@@ -216,7 +220,9 @@ cdef class Scan:
 cdef wide_double _filter(Scan self, Py_ssize_t node, Py_ssize_t start,
                          Py_ssize_t stop) noexcept nogil:
     """Copy the candidates that can reach the node to after `stop`, and count them."""
-    cdef Py_ssize_t width = self.rows.width // 8 * 8, i, y, t, count = 0
+    cdef Py_ssize_t width = self.rows.width // 8 * 8
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t i, y, t
     cdef const double* low = &self.tiles.boxes[node, 0, 0]
     cdef const double* high = low + width
     cdef const double* log_low = high + width
@@ -243,14 +249,18 @@ cdef wide_double _filter(Scan self, Py_ssize_t node, Py_ssize_t start,
 cdef wide_double _evaluate(Scan self, Py_ssize_t first, Py_ssize_t start,
                            Py_ssize_t stop) noexcept nogil:
     """Find a tile's logits and peaks, keep the candidates that are in reach, and count them."""
-    cdef Py_ssize_t width = self.rows.width, i, y, t, x, count = 0
+    cdef Py_ssize_t width = self.rows.width
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t i, y, t, x
     cdef double* values = self.values.data()
     cdef double noise[TILE]
     cdef double peaks[TILE]
     cdef double sums[TILE]
     cdef double* logits
     cdef const double* logs
-    cdef double beta = self.beta, reach = self.reach, bias, lead
+    cdef double beta = self.beta
+    cdef double reach = self.reach
+    cdef double bias, lead
     cdef int lane
     for lane in range(TILE):
         x = min(first + lane, self.rows.count - 1)
@@ -301,9 +311,11 @@ cdef class Recruiting(Scan):
         return from_pairs(self.pairs, self.clusters)
 
     cdef int _visit(self, Py_ssize_t first, Py_ssize_t count) except -1 nogil:
-        cdef Py_ssize_t start = self.pairs.size(), end, i, lane
+        cdef Py_ssize_t start = self.pairs.size()
+        cdef Py_ssize_t end, i, lane
         cdef Py_ssize_t kept = self.kept.size()
-        cdef double reach = self.reach, logit, behind
+        cdef double reach = self.reach
+        cdef double logit, behind
         cdef Pair* pairs
         if not self.most:  # a rehearsal
             return 0
@@ -324,7 +336,8 @@ cdef class Recruiting(Scan):
 
 cdef wide_double _in_reach(Scan self, double reach) noexcept nogil:
     cdef const double* logits = self.logits.data()
-    cdef Py_ssize_t i, lane, count = 0
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t i, lane
     for i in range(<Py_ssize_t>self.kept.size()):
         for lane in range(TILE):
             count += logits[i * TILE + lane] - self.peaks[lane] > -reach
@@ -380,8 +393,13 @@ cdef class Encoding(Scan):
 
 cdef wide_double _encode(Encoding self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
     """Turn a tile's logits into q(t|x), add it to the image, and return its part of H(T|X)."""
-    cdef Py_ssize_t kept = self.kept.size(), width = self.rows.width, i, y
-    cdef double reach = self.reach, least = exp_of(-reach), entropy = 0, total, weight
+    cdef Py_ssize_t kept = self.kept.size()
+    cdef Py_ssize_t width = self.rows.width
+    cdef Py_ssize_t i, y
+    cdef double reach = self.reach
+    cdef double least = exp_of(-reach)
+    cdef double entropy = 0
+    cdef double total, weight
     cdef double peaks[TILE]
     cdef double totals[TILE]
     cdef double mass[TILE]
