@@ -38,7 +38,7 @@ def connect(path: FilePath, kind: Format, create: bool = False) -> Iterator[sqli
     elif not file.is_file():
         raise FileNotFoundError(f"{path}: no such {kind.name}")
     try:
-        with closing(sqlite3.connect(file, _PATIENCE, isolation_level=None)) as database:
+        with closing(sqlite3.connect(file, timeout=_PATIENCE, isolation_level=None)) as database:
             if create and _is_blank(database):
                 with transaction(database):
                     if _is_blank(database):

@@ -19,7 +19,7 @@ MAX_NODES = 10**15
 
 # Without a budget, a search gives up after some minutes or, if it has little hope, some seconds.
 _MOST_HOPEFUL_SQUARES = 42
-_NODES_WITHOUT_HOPE = 500_000
+_MILLISECONDS_WITHOUT_HOPE = 2000
 _MILLISECONDS_WITH_HOPE = 120_000
 
 _FOUR_NODES_A_MILLISECOND = 30_000
@@ -153,7 +153,7 @@ class Prover:
 
     def _limit(self) -> int:
         if self._empty[self._index] > _MOST_HOPEFUL_SQUARES:
-            return _NODES_WITHOUT_HOPE
+            return nodes_worth(self._game, _MILLISECONDS_WITHOUT_HOPE)
         return nodes_worth(self._game, _MILLISECONDS_WITH_HOPE)
 
     def _solver(self, is_four: bool) -> Any:

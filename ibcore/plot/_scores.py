@@ -259,7 +259,10 @@ def _decisions(replay: Replay, agent: str | None, moves: int | None) -> _Decisio
     last = last if moves is None else checks.integer("moves", moves, 0, last)
     plies = np.array([ply for ply in replay.decisions(name) if ply < last], np.intp)
     if not len(plies):
-        raise ValueError(f"{name} scored no squares in the first {last} moves")
+        raise ValueError(
+            f"{name} scored no squares in the first {last} moves: only networks, functions and "
+            "searching networks have scores"
+        )
     axis = replay.score_range_of(name)
     scores = replay.scores[plies].reshape(len(plies), -1).clip(*axis)
     occupied = replay.boards[plies].reshape(len(plies), -1) >= 0

@@ -186,6 +186,7 @@ def test_a_table_is_described_by_its_features():
         "reward from": [0, 10], "reward to": [2, 12],
         "size from": [5, 1], "size to": [7, 3],
         "kind": ["u 50%, v 50%", "w 100%"], "typical": ["b", "d"],
+        "told apart by": [f"size {sign} 4 (covers 100%, 100% right)" for sign in ">≤"],
     }  # fmt: skip
 
 

@@ -117,7 +117,7 @@ def test_refusals(monkeypatch):
         mnk.solve(mnk.Game(3, 3, 3).position("A1 A2 B1 B2 C1"))
     with pytest.raises(ValueError, match="nodes must be"):
         mnk.solve(CONNECT_FOUR.position(), nodes=0)
-    monkeypatch.setattr("ibcore.mnk._prover._NODES_WITHOUT_HOPE", 1000)
+    monkeypatch.setattr("ibcore.mnk._prover._MILLISECONDS_WITHOUT_HOPE", 10)
     with pytest.raises(ValueError, match="give a budget"):
         mnk.solve(mnk.Game(15, 15, 5).position())
     assert mnk.solve([], game=CONNECT_FOUR, moves=True).moves.value.shape == (0, 6, 7)

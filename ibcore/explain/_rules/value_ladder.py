@@ -203,7 +203,13 @@ class RuleLadder(Rungs[Rules]):
             sums = sum(runner.map(self._held_out, tests), np.zeros((2, len(self))))
         errors, squares = sums
         effective_sample_size = 1 / np.square(self._weights).sum()
-        return errors, np.sqrt(np.maximum(squares - errors**2, 0) / effective_sample_size)
+        doubts = np.sqrt(np.maximum(squares - errors**2, 0) / effective_sample_size)
+        return self._error_unit * errors, self._error_unit * doubts
+
+    @functools.cached_property
+    def _error_unit(self) -> float:
+        """The largest squared error. In this unit, the squares of errors cannot overflow."""
+        return float(np.ptp(self._values)) ** 2 or 1.0
 
     def _held_out(self, is_test: NDArray[np.bool_]) -> NDArray[np.float64]:
         """Return the weighted sums of a fold's squared errors, and of their squares, by rung."""
@@ -215,6 +221,6 @@ class RuleLadder(Rungs[Rules]):
             router = Router([one for one in trees if tree.size(one) <= rung.n_rules][-1])
             leaves = router.route(self._problem.states)
             means = moments(leaves[~is_test], self._weights[~is_test], self._values[~is_test]).means
-            errors = np.square(self._values[is_test] - means[leaves[is_test]])
+            errors = np.square(self._values[is_test] - means[leaves[is_test]]) / self._error_unit
             sums.append([self._weights[is_test] @ errors, self._weights[is_test] @ errors**2])
         return np.transpose(sums)
