@@ -1,7 +1,6 @@
 """A study's analysis as tables, and as one HTML file with its figures."""
 
 import base64
-import html
 from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
@@ -12,14 +11,9 @@ import pandas as pd
 from ibcore import io
 from ibcore.plot import MOST_PEOPLE
 from ibcore.study import AbstractionStudy, RankingStudy, ranking_loss
+from ibcore_web.pages import TEMPLATES
 
 Study = RankingStudy | AbstractionStudy
-_STYLE = """
-body { max-width: 1000px; margin: auto; padding: 16px; font: 15px/1.45 system-ui, sans-serif }
-table { border-collapse: collapse; margin: 8px 0 } img { max-width: 100% }
-td, th { padding: 3px 10px; border-bottom: 1px solid #ddd; text-align: right }
-td { overflow-wrap: break-word; max-width: 20em }
-"""
 
 
 class Section(NamedTuple):
@@ -34,21 +28,31 @@ class Section(NamedTuple):
 def sections(study: Study, joined: pd.DataFrame | None = None) -> Iterator[Section]:
     """Yield every analysis that the study's tables allow. `joined` is its table of participants."""
     if joined is not None:
-        remark = "Everyone who consented. Those who failed a check, or left without giving their "
-        remark += "result, are not analysed below."
+        remark = (
+            "Everyone who consented. Those who failed a check, or left without giving their "
+            "result, are not analysed below."
+        )
         yield Section("Who took part", remark, _attendance(study, joined))
     if isinstance(study, AbstractionStudy):
-        count = study.trials["participant"].nunique()
-        remark = f"Spearman's, over {len(study.trials):,} trials of {count:,} participants."
-        yield Section(
-            "Correlations", remark, study.correlations(), lambda plot: plot.understanding(study)
-        )
-        remark = "With a random intercept for each participant, and the slope's 95% interval."
-        yield Section("Mixed models", remark, study.mixed_models())
-        if study.items:
-            remark = "Each scale of the questionnaires, over all trials."
-            yield Section("Items", remark, study.item_summary())
-        return
+        yield from _abstraction_sections(study)
+    else:
+        yield from _ranking_sections(study)
+
+
+def _abstraction_sections(study: AbstractionStudy) -> Iterator[Section]:
+    count = study.trials["participant"].nunique()
+    remark = f"Spearman's, over {len(study.trials):,} trials of {count:,} participants."
+    yield Section(
+        "Correlations", remark, study.correlations(), lambda plot: plot.understanding(study)
+    )
+    remark = "With a random intercept for each participant, and the slope's 95% interval."
+    yield Section("Mixed models", remark, study.mixed_models())
+    if study.items:
+        remark = "Each scale of the questionnaires, over all trials."
+        yield Section("Items", remark, study.item_summary())
+
+
+def _ranking_sections(study: RankingStudy) -> Iterator[Section]:
     people = study.participants()
     remark = "Mean ranking loss, with its 95% interval. Lower is better; chance is guessing."
     yield Section(
@@ -62,7 +66,7 @@ def sections(study: Study, joined: pd.DataFrame | None = None) -> Iterator[Secti
         yield Section("Comparison of conditions", remark, comparison)
     if "treatment" in people:
         remark = "An explanation counts if it was on screen at least half as long as the favourite."
-        remark += _figure_of(people)
+        remark += _note_on_people_shown(people)
         yield Section(
             "Resolution by use",
             remark,
@@ -81,16 +85,22 @@ def sections(study: Study, joined: pd.DataFrame | None = None) -> Iterator[Secti
     pace = (lambda plot: plot.pace(study)) if "seconds_a_game" in people else None
     yield Section("Participants", remark if "underdog_wins" in people else "", people, pace)
     if len(study.games):
-        changes = pd.crosstab(*(study.paths()[column] for column in ("participant", "changed")))
-        remark = "What each participant changed from one game to the next." + _figure_of(people)
+        paths = study.paths()
+        changes = pd.crosstab(paths["participant"], paths["changed"])
+        remark = "What each participant changed from one game to the next." + _note_on_people_shown(
+            people
+        )
         yield Section("Paths", remark, changes, lambda plot: plot.matchup_paths(study))
     if len(study.events) and {"time", "kind", "shown"} <= set(study.events):
         yield Section(
-            "Timelines", _figure_of(people).strip(), None, lambda plot: plot.timelines(study)
+            "Timelines",
+            _note_on_people_shown(people).strip(),
+            None,
+            lambda plot: plot.timelines(study),
         )
 
 
-def _figure_of(people: pd.DataFrame) -> str:
+def _note_on_people_shown(people: pd.DataFrame) -> str:
     if len(people) <= MOST_PEOPLE:
         return ""
     return f" The figure shows only the first {MOST_PEOPLE} of {len(people):,} participants."
@@ -136,23 +146,28 @@ def write_report(
     study: Study, path: Path, title: str = "Results", joined: pd.DataFrame | None = None
 ) -> None:
     """Write all of `sections` as one HTML file."""
+    shown = [
+        {
+            "title": section.title,
+            "remark": section.remark,
+            "table": None if section.table is None else as_text(section.table),
+            "picture": None if section.figure is None else _data_url(section.figure),
+        }
+        for section in sections(study, joined)
+    ]
+    page = TEMPLATES.get_template("report.html").render(title=title, sections=shown)
+    with io.atomic_write(path) as file:
+        file.write(page.encode())
+
+
+def _data_url(draw: Callable[[Any], Any]) -> str:
+    """Draw a section's figure, and return it as an SVG that needs no file of its own."""
     from matplotlib import pyplot
 
     from ibcore import plot
 
-    parts = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{html.escape(title)}</title>',
-        f"<style>{_STYLE}</style><h1>{html.escape(title)}</h1>",
-    ]
-    for section in sections(study, joined):
-        parts.append(f"<h2>{section.title}</h2><p>{section.remark}</p>")
-        if section.table is not None:
-            parts.append(as_text(section.table).to_html(index=False, border=0))
-        if section.figure:
-            figure, picture = section.figure(plot), BytesIO()
-            figure.savefig(picture, format="svg")
-            pyplot.close(figure)
-            source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
-            parts.append(f'<img alt="{section.title}" src="{source}">')
-    with io.atomic_write(path) as file:
-        file.write("\n".join(parts).encode())
+    figure = draw(plot)
+    picture = BytesIO()
+    figure.savefig(picture, format="svg")
+    pyplot.close(figure)
+    return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
