@@ -1,4 +1,12 @@
-"""Tournaments between agents, their ratings, storage and audits, and mutants of known strength."""
+"""Tournaments between agents, their ratings, storage and audits, and mutants of known strength.
+
+Two agents that meet are a *pairing*, and their games come in couples. A *couple* is two games from
+one opening with the seats swapped, so that neither agent gains from a lucky opening or from moving
+first. A *book* is a list of openings that you supply, instead of random ones.
+
+`round_robin` and `gauntlet` play a fixed number of games. `match`, `gate` and `rank` play until
+they have an answer.
+"""
 
 from ibcore.arena._audits.audit import audit
 from ibcore.arena._audits.differences import Difference

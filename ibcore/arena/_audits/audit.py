@@ -1,6 +1,7 @@
 """Audits agents: gathers positions, asks for their moves, and has those judged."""
 
 import functools
+import math
 from collections.abc import Mapping
 from types import EllipsisType
 
@@ -90,7 +91,7 @@ def audit(
     choices = np.full((len(batch), len(names)), NOT_ASKED, np.int16)
     is_mapped = np.zeros(len(batch), bool)
     if any(isinstance(agent, ScoringAgent) for agent in pool.values()):
-        is_mapped[:: -(-len(batch) // _MAPPED_POSITIONS)] = True
+        is_mapped[:: math.ceil(len(batch) / _MAPPED_POSITIONS)] = True
     with Runner(threads, progress=progress, label="Auditing", total=len(batch)) as runner:
         if pool:
             ask = functools.partial(_choices, batch, seed=seed, device=device)

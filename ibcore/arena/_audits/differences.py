@@ -33,7 +33,18 @@ class Disputed(NamedTuple):
 
 @dataclass(frozen=True)
 class Difference:
-    """A position where one agent is provably right and another wrong."""
+    """A position where one agent is provably right and another wrong.
+
+    `Audit.differences` returns them, and `ibcore_web.Comparison` shows them in a browser.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> found = arena.audit(mnk.Game(3, 3, 3), pool, positions=200)
+        >>> (difference,) = found.differences("solver", "random", count=1)
+        >>> difference.mistake, difference.values
+        ('missed_blocks', (1, -1))
+    """
 
     names: tuple[str, str]
     """The agent that is right, and the one that is wrong."""
@@ -47,7 +58,7 @@ class Difference:
     mistake: str
     """"missed_wins", "missed_blocks" or, for any other, "blunders"."""
     direction: str
-    """That of the line to complete or block, or "several" or "none"."""
+    """The direction of the line to complete or block, or "several" or "none"."""
 
     @property
     def length(self) -> int:

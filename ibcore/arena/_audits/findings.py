@@ -24,18 +24,34 @@ _MOST_DIFFERENCES = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    """Some agents' mistakes on a suite of positions, as `audit` returns them."""
+    """Some agents' mistakes on a suite of positions, as `audit` returns them.
+
+    A blunder is a move that the solver proves to give up a win or a draw. A missed win fails to
+    complete a line, and a missed block fails to stop the opponent's.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> found = arena.audit(mnk.Game(3, 3, 3), pool, positions=200)
+        >>> found.to_frame()[["missed_wins", "missed_blocks", "blunders"]].round(2).reset_index()
+             name  missed_wins  missed_blocks  blunders
+        0  solver         0.00           0.00      0.00
+        1  random         0.78           0.79      0.66
+        >>> found.disputes(right="random", wrong="solver")
+        0
+    """
 
     names: list[str]
+    """The agents that were audited."""
     positions: Positions
-    """The suite."""
+    """The suite: the positions in which they were asked to move."""
     choices: NDArray[np.int16]
     """(positions, agents): the square that each chose, or -1 where it was not asked."""
     nodes: int | None
-    """The budget for each position and move."""
+    """The solver's budget for each position and move."""
     _agents: Mapping[str, Agent]
     _moves: NDArray[np.int16]  # (games, squares)
-    _games: NDArray[np.intp]  # that of each position
+    _games: NDArray[np.intp]  # the game that each position comes from
     _verdicts: Verdicts
     _agreement: NDArray[np.float64]  # (positions, agents)
 
@@ -95,7 +111,12 @@ class Audit:
         return pd.DataFrame(columns | made)
 
     def disputes(self, right: str, wrong: str) -> int:
-        """Return in how many positions one agent plays a best move and the other a blunder."""
+        """Return in how many positions one agent plays a best move and the other a blunder.
+
+        Args:
+            right: The name of the agent whose moves are proved best.
+            wrong: The name of the agent whose moves are proved blunders.
+        """
         return len(self._disputed(right, wrong))
 
     def differences(self, right: str, wrong: str, count: int = 6) -> list[Difference]:

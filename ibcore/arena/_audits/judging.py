@@ -14,7 +14,8 @@ NOT_ASKED = -1
 LINES = (*DIRECTIONS, "several", "none")
 """The direction in which a position has a win to take or, failing that, one to block."""
 
-_SEVERAL, _NONE = len(DIRECTIONS), len(DIRECTIONS) + 1
+_SEVERAL = len(DIRECTIONS)
+_NONE = len(DIRECTIONS) + 1
 _MOST_DOUBTS = 2  # unproved moves, after which the search for a possible blunder is given up
 _MAPPING_SHARE = 4  # a position's every move gets this many times less than the usual budget
 

@@ -25,14 +25,39 @@ def mutation_costs(
     games: int = 200,
     **options: Unpack[Options],
 ) -> "pd.DataFrame":
-    """Return the `score` against the base of a mutant for each `layer`, `sd` and `repeat`.
+    """Measure how much strength an agent loses to noise in each of its layers.
 
-    Each repeat has its own noise, so their spread shows how little layer and SD fix strength.
-    `Options` lists the other arguments.
+    A mutant is a copy of the agent with Gaussian noise added to one layer, as in Dodge et al.
+    (2022). Each plays the unchanged agent. Every repeat has its own noise, so the spread of the
+    repeats shows how far mutants with the same layer and standard deviation can differ in strength.
+
+    Args:
+        base: The agent to mutate.
+        layers: The names of the layers to try. By default all the hidden layers.
+        sds: The standard deviations of the noise. By default those of Dodge et al.
+        relative: Whether each is a multiple of the standard deviation of the layer's own weights.
+        repeats: How many mutants to make for each layer and standard deviation.
+        games: How many games each mutant plays against the base.
+        **options: The settings that all tournaments share, such as `openings`, `seed` and `store`.
+            `Options` lists them.
+
+    Returns:
+        A DataFrame with a row for each mutant: its `layer`, `sd` and `repeat`, and its `score`
+        against the base. A score of 0.5 means that the noise cost nothing.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> base = agents.pretrained(mnk.Game(9, 4, 4))
+        >>> costs = arena.mutation_costs(base, layers=["stem"], sds=[0.001, 10], repeats=2)
+        >>> costs.shape
+        (4, 4)
+        >>> (costs.groupby("sd")["score"].mean() < 0.25).to_dict()
+        {0.001: False, 10.0: True}
     """
     import pandas as pd
 
-    layers, sds = list(agents.hidden_layers(base) if layers is None else layers), list(sds)
+    layers = list(agents.hidden_layers(base) if layers is None else layers)
+    sds = list(sds)
     games = checks.integer("games", games, 1, MAX_GAMES)
     repeats = checks.integer("repeats", repeats, 1, 1000)
     if not (layers and sds):

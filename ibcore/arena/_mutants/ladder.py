@@ -24,21 +24,38 @@ MAX_RUNGS = 20
 EVEN = 0.25
 """How far a gap may be from the mean gap, and that from the one asked for, as a share."""
 
-_USUAL_GAP, _USUAL_SPAN = 110, 550
+_USUAL_GAP = 110  # in Elo: each agent scores about 65% against the next
+_USUAL_SPAN = 550  # from the first agent to the last, which six agents fill at the usual gap
 _LEAST_USUAL_GAP = 40  # the default games cannot confirm a smaller one
 _SPAN_TO_RANDOM = 0.85  # noise seldom makes an agent worse than random play, so stay above that
-_SPAN_GAMES = 600
-_ATTEMPTS = 4
-_ROUNDS = 25
+_SPAN_GAMES = 600  # against random play, for a rough measure of that span
+_ATTEMPTS = 4  # at confirming a ladder; they share the 5% chance of a false confirmation
+_ROUNDS = 25  # the most rounds of the search before each attempt
+_Z_95 = 1.96  # standard errors on each side of a 95% interval
 _AIM = 0.16  # the search's own tolerance, which leaves room for the noise of the confirmation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MutantLadder:
-    """A base and its mutants, meant to fall in strength, and the fresh games that tested that."""
+    """An agent and its ever weaker mutants, as `mutant_ladder` returns them.
+
+    Each agent is a rung of the ladder. Their order was tested on fresh games, which had no part in
+    choosing them: see `confirmed` and `verdict()`.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> base = agents.pretrained(mnk.Game(9, 4, 4))
+        >>> ladder = arena.mutant_ladder(base, n=2)
+        >>> ladder.is_ordered, ladder.holds_from_empty_board
+        (True, True)
+        >>> list(ladder.to_frame())
+        ['layer', 'relative_sd', 'elo', 'gap', 'gap_low', 'gap_high', 'empty_board_elo']
+    """
 
     agents: dict[str, agents.WeightedAgent]
+    """Strongest first: "base", "mutant-1", "mutant-2" and so on."""
     result: Result
+    """Fresh games from the openings."""
     gap: float
     """The gap in Elo that was aimed for."""
     empty_board: Result
@@ -74,8 +91,8 @@ class MutantLadder:
         return table.rename(columns={"sd": "relative_sd"}).assign(
             elo=0 - np.nancumsum(gaps),
             gap=gaps,
-            gap_low=gaps - 1.96 * errors,
-            gap_high=gaps + 1.96 * errors,
+            gap_low=gaps - _Z_95 * errors,
+            gap_high=gaps + _Z_95 * errors,
             empty_board_elo=self.empty_board.rating_model().elo(anchor=self.result.names[0]),
         )
 
@@ -110,14 +127,34 @@ def mutant_ladder(
     games: int = 2000,
     **options: Unpack[Options],
 ) -> MutantLadder:
-    """Return `n` agents, the base and its noise mutants, each `gap` Elo below the one before.
+    """Make agents of evenly falling strength, by adding noise to the weights of one.
 
-    Strength is the Bradley-Terry rating in the ladder's own round robin from the `openings`, and
-    the order must also hold from the empty board. The default gap is 110, or less if the ladder
-    would span more than 550 or come close to random play. Each mutant's direction of noise is fixed
-    and its scale searched; then `games` fresh games a pair, from each start, test the result. If
-    four attempts fail, the last is returned with a warning and `confirmed` false. `Options` lists
-    the other arguments.
+    Dodge et al. (2022) made such mutants for their Ranking Task. Here each mutant's direction of
+    noise is fixed, and its scale is searched until the gaps are even. Strength is the Bradley-Terry
+    rating in the ladder's own round robin from the `openings`, and the order must also hold from
+    the empty board. Fresh games then test the result.
+
+    Args:
+        base: The strongest agent, which must have weights and no search.
+        n: How many agents to return, with the base. At most 20.
+        gap: The Elo between one agent and the next. The default is 110, or less if the ladder would
+            span more than 550 or come close to random play.
+        layers: The names of the layers that may be mutated. By default all the hidden layers.
+        games: How many fresh games each pair plays in the test, both from the openings and from the
+            empty board.
+        **options: The settings that all tournaments share, such as `openings`, `seed` and `store`.
+            `Options` lists them.
+
+    Returns:
+        A `MutantLadder`. If four attempts fail the test, the last is returned with a warning, and
+        its `confirmed` is false.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> base = agents.pretrained(mnk.Game(9, 4, 4))
+        >>> ladder = arena.mutant_ladder(base, n=3, gap=150, games=1000)
+        >>> ladder.result.standings().index.tolist()
+        ['base', 'mutant-1', 'mutant-2']
     """
     if not isinstance(base, agents.WeightedAgent):
         raise TypeError(
@@ -127,7 +164,8 @@ def mutant_ladder(
     games = checks.integer("games", games, 2, MAX_GAMES)
     if gap is not None:
         gap = checks.real("gap", gap, 1, 1000)
-    if not (layers := list(agents.hidden_layers(base) if layers is None else layers)):
+    layers = list(agents.hidden_layers(base) if layers is None else layers)
+    if not layers:
         raise ValueError("layers must name at least one layer to mutate")
     names = ["base", *(f"mutant-{place}" for place in range(1, n))]
     pairs = all_pairs(n)
@@ -165,5 +203,7 @@ def _gaps(result: Result) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
 
 
 def _falls(result: Result) -> bool:
+    """Return whether every gap is above zero, with Bonferroni's correction."""
     gaps, errors = _gaps(result)
-    return bool((gaps > NormalDist().inv_cdf(1 - 0.05 / len(gaps) / _ATTEMPTS) * errors).all())
+    error_rate = 0.05 / len(gaps) / _ATTEMPTS
+    return bool((gaps > NormalDist().inv_cdf(1 - error_rate) * errors).all())

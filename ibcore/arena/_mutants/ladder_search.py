@@ -22,8 +22,8 @@ from ibcore.arena._statistics import bradley_terry
 from ibcore.arena._statistics.evidence import Floats
 
 _OCTAVES = (-5.0, 6.0)  # the range of log2 of the noise, relative to the layer's spread
-_BISECTIONS = 6
-_BISECTION_GAMES = 240
+_BISECTIONS = 6  # they narrow the 11 octaves to a sixth of one
+_BISECTION_GAMES = 240  # at each step, shared among the opponents
 _GAMES = 400  # a pair, for candidates
 _SLACK = np.array([0.9, 1.15])  # how far the common gap may drift from the one asked for
 _ELO_AN_OCTAVE = 300  # roughly
@@ -92,10 +92,11 @@ class LadderSearch:
         self._generator = seeds.generator(venue.tournament.seed, "ladder")
         self._layers = itertools.cycle(self._generator.permutation(list(layers)).tolist())
         self._agents = {Mutation(): base}
-        self._spaced = self._watched = _Scoreboard(venue, self.agent)
+        self._from_openings = _Scoreboard(venue, self.agent)
+        self._from_empty_board = self._from_openings
         if venue.tournament.openings:
-            self._watched = _Scoreboard(venue.from_empty_board(), self.agent)
-        self._stuck = [0] * count
+            self._from_empty_board = _Scoreboard(venue.from_empty_board(), self.agent)
+        self._stuck = [0] * count  # each rung's candidates in a row that were no better
         self.rungs = [Mutation()]
         for place in range(1, count):
             self.rungs.append(self._bisect(self.rungs, gap * np.arange(-place, 0)))
@@ -111,18 +112,19 @@ class LadderSearch:
 
     def improve(self, tolerance: float) -> bool:
         """Try to mend rungs that are out of place. Return False if none is."""
-        order = np.argsort(-self._spaced.ratings(self.rungs)[1:])
+        order = np.argsort(-self._from_openings.ratings(self.rungs)[1:])
         self.rungs[1:] = [self.rungs[1 + place] for place in order]
         errors = self._errors(self.rungs)
         is_uneven = np.abs(np.diff(errors)) > tolerance * self._gap
         is_out_of_order = self._shortfalls(self.rungs) > 0
         if is_out_of_order.any():
             # Of the two rungs at such a step, the one further from its place is the likelier cause.
-            drift = self._watched.ratings(self.rungs) - self._spaced.ratings(self.rungs)
+            drift = self._from_empty_board.ratings(self.rungs) - self._from_openings.ratings(
+                self.rungs
+            )
             for place in _suspects(is_out_of_order, drift - np.median(drift)):
-                self._try(
-                    place, self._redirected(place) if self._stuck[place] else self._step(place)
-                )
+                is_stuck = self._stuck[place] > 0
+                self._try(place, self._redirected(place) if is_stuck else self._step(place))
         if is_uneven.any():
             for place in _suspects(is_uneven, errors):
                 is_stuck = self._stuck[place] % _PATIENCE == _PATIENCE - 1
@@ -132,9 +134,9 @@ class LadderSearch:
 
     def record(self, spaced: Result, empty_board: Result) -> None:
         """Add the games of a failed confirmation of the rungs to what is known."""
-        self._spaced.record(self.rungs, spaced)
-        if self._watched is not self._spaced:
-            self._watched.record(self.rungs, empty_board)
+        self._from_openings.record(self.rungs, spaced)
+        if self._from_empty_board is not self._from_openings:
+            self._from_empty_board.record(self.rungs, empty_board)
 
     def _try(self, place: int, candidate: Mutation) -> None:
         self._stuck[place] += 1
@@ -142,7 +144,7 @@ class LadderSearch:
             return
         rungs = self.rungs.copy()
         rungs[place] = candidate
-        if self._fault(rungs) < self._fault(self.rungs):
+        if self._cost(rungs) < self._cost(self.rungs):
             self.rungs = rungs
             self._stuck[place] = 0
 
@@ -155,7 +157,7 @@ class LadderSearch:
 
     def _redirected(self, place: int) -> Mutation:
         """Take a new direction, scaled to where the rung should be."""
-        ratings = self._spaced.ratings(self.rungs)
+        ratings = self._from_openings.ratings(self.rungs)
         aim = ratings[place] - self._errors(self.rungs)[place]
         others = self.rungs[:place] + self.rungs[place + 1 :]
         return self._bisect(others, np.delete(aim - ratings, place))
@@ -170,23 +172,26 @@ class LadderSearch:
         pairs = np.array([(0, 1 + index) for index in range(len(others))])
         wanted = games * expit(leads / bradley_terry.ELO).sum()
         for _ in range(_BISECTIONS):
-            points = self._spaced.play([found, *others], pairs, games).points[0].sum()
+            points = self._from_openings.play([found, *others], pairs, games).points[0].sum()
             found = found._replace(octave=found.octave + (reach if points > wanted else -reach))
             reach = reach / 2
         return found
 
     def _errors(self, rungs: Sequence[Mutation]) -> Floats:
         """Return how much too strong each rung is, for the evenly spaced ladder nearest to them."""
-        ratings = self._spaced.ratings(rungs)
+        ratings = self._from_openings.ratings(rungs)
         places = np.arange(len(rungs))
         gap = np.clip(-ratings @ places / (places @ places), *_SLACK * self._gap)
         return ratings + gap * places
 
     def _shortfalls(self, rungs: Sequence[Mutation]) -> Floats:
         """Return how much too small each step down is from the empty board."""
-        return np.maximum(_LEAST_STEP * self._gap + np.diff(self._watched.ratings(rungs)), 0)
+        return np.maximum(
+            _LEAST_STEP * self._gap + np.diff(self._from_empty_board.ratings(rungs)), 0
+        )
 
-    def _fault(self, rungs: Sequence[Mutation]) -> float:
+    def _cost(self, rungs: Sequence[Mutation]) -> float:
+        """Return what the search minimises: uneven gaps, and small steps from the empty board."""
         errors = self._errors(rungs)
         unevenness = np.sum(np.diff(errors) ** 2) + np.sum(errors**2) / 2
         shortfalls = self._shortfalls(rungs)

@@ -19,11 +19,11 @@ from ibcore_ext.common.streams import split
 from ibcore_ext.mnk.random_games import MOST_SQUARES, play_random
 
 # A task's load is its number of games, weighted by their cost.
-_LEAST_LOAD = 256
+_LEAST_LOAD = 256  # a smaller task would not repay its overhead
 _MOST_PLIES = 2**22  # bounds a task's memory, and what an interruption loses
-_PLAYOUTS_A_LOAD = 16
-_RANDOM_LOAD = 1 / 4
-_GPU_LOAD = 2**14
+_PLAYOUTS_A_LOAD = 16  # each 16 of the players' playouts add the cost of a plain game
+_RANDOM_LOAD = 1 / 4  # a game between two random players
+_GPU_LOAD = 2**14  # the least on a GPU, which needs large batches
 
 
 class BoardReferee(Referee):
@@ -79,7 +79,8 @@ class _BoardTable(Table):
 
     def _cut(self, blocks: Blocks, load: NDArray | float) -> Iterator[Blocks]:
         games = blocks.stop - blocks.start
-        total, most = float((games * load).sum()), _MOST_PLIES // self._game.squares
+        total = float((games * load).sum())
+        most = _MOST_PLIES // self._game.squares
         least = _LEAST_LOAD if self._device == "cpu" else _GPU_LOAD
         # A pairing's games share positions, so they stay together if that leaves enough tasks.
         longest = min(max(total / FEWEST_TASKS, least), most)
@@ -99,13 +100,14 @@ class _BoardTable(Table):
 
     def __call__(self, blocks: Blocks) -> Played:
         if self._is_random[blocks.agents].all():
-            rows = (blocks.stop - blocks.start).sum() * self._keeps_moves
+            rows = (blocks.stop - blocks.start).sum() if self._keeps_moves else 0
             moves = np.empty((rows, self._game.squares), np.int16)
             winners, keys = play_random(
                 self._game.geometry, blocks.stream, blocks.start, blocks.stop, moves
             )
             checkpoint(len(winners))
-            played, (_, lengths, packed) = Played(blocks, winners, keys), tally.pack(moves)
+            played = Played(blocks, winners, keys)
+            _, lengths, packed = tally.pack(moves)
         else:
             winners, moves, evaluations = self._play_out(blocks)
             keys, lengths, packed = tally.pack(moves)

@@ -39,12 +39,14 @@ class CustomGame:
             whole numbers as the moves. Two games with swapped seats share each `opening_seed`,
             which is None if there is to be no opening. All other chance must come from `seed`.
 
-    >>> def higher_card(first, second, seed, opening_seed):
-    ...     return float(first > second)
-    >>> from ibcore import arena
-    >>> arena.round_robin(CustomGame("cards", higher_card), {"ace": 14, "ten": 10}, games=6).wins
-    array([[0, 6],
-           [0, 0]])
+    Example:
+        >>> from ibcore import arena
+        >>> def higher_card(first, second, seed, opening_seed):
+        ...     return float(first > second)
+        >>> game = arena.CustomGame("cards", higher_card)
+        >>> arena.round_robin(game, {"ace": 14, "ten": 10}, games=6).wins
+        array([[0, 6],
+               [0, 0]])
     """
 
     name: str
@@ -143,7 +145,8 @@ class _CustomTable(Table):
         self, seats: list[list[int]], seeds: list[int], opening_seeds: list
     ) -> tuple[list[tuple[int, array.array]], AgentError | None]:
         """Return the winner and the moves of each game, up to the first fault."""
-        game, players = self._referee.game, self._players
+        game = self._referee.game
+        players = self._players
         endings = []
         for (first, second), seed, opening_seed in zip(seats, seeds, opening_seeds, strict=True):
             checkpoint()

@@ -11,7 +11,25 @@ MAX_BOOK = 100_000
 
 @dataclass(frozen=True)
 class Openings:
-    """The empty board, a number of random `plies`, or a `book` of lists of moves."""
+    """Where a tournament's games start, as `Result.openings` and `Store.openings` report it.
+
+    Each opening is played as a couple: two games, with the seats swapped. With neither `plies` nor
+    a `book`, games start from the empty board. To choose openings, see `Options`.
+
+    Attributes:
+        plies: The number of random moves that start each game.
+        book: The openings that were given, each as the numbers of its squares.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> book = [["B2"], ["A1", "B2"]]
+        >>> result = arena.round_robin(mnk.Game(3, 3, 3), pool, games=4, openings=book)
+        >>> result.openings
+        Openings(plies=0, book=((4,), (0, 4)))
+        >>> print(result.openings)
+        2 given openings
+    """
 
     plies: int = 0
     book: tuple[tuple[int, ...], ...] = ()
@@ -20,10 +38,12 @@ class Openings:
         return bool(self.plies or self.book)
 
     def __str__(self) -> str:
-        count, kind = (
-            (len(self.book), "given opening") if self.book else (self.plies, "random move")
-        )
-        return f"{count:,} {kind}{'s' * (count > 1)}" if self else "the empty board"
+        if not self:
+            return "the empty board"
+        count = len(self.book) or self.plies
+        kind = "given opening" if self.book else "random move"
+        plural = "s" if count > 1 else ""
+        return f"{count:,} {kind}{plural}"
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,20 @@ _MILLISECONDS_A_GAME = 600  # the solver's default budget, which few of the posi
 
 
 class Blunder(NamedTuple):
-    """A move that is proved to make its position worse: +1 is a win, 0 a draw and -1 a loss."""
+    """A move that is proved to make its position worse, as `Replay.blunders` returns it.
+
+    Values are for the mover: +1 is a win, 0 a draw and -1 a loss.
+
+    Example:
+        >>> from ibcore import arena, mnk
+        >>> moves = ["B2", "B1", "A1", "C3", "A3", "A2", "C1"]
+        >>> played = arena.Replay.of(mnk.Game(3, 3, 3), {"X": None, "O": None}, moves)
+        >>> played.blunders()  # answering the centre with an edge turns a draw into a loss
+        [Blunder(ply=1, before=0, after=-1)]
+    """
 
     ply: int
+    """How many moves came before it."""
     before: int
     """The least that the mover could have forced."""
     after: int
@@ -38,12 +49,30 @@ class Blunder(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Replay:
-    """A game's moves, and what the mover thought of every square before each."""
+    """A game's moves, with the scores that the mover gave to every square before each.
+
+    `replay` plays a new game, `Store.replay` fetches a stored one, and `Replay.of` takes any list
+    of moves. `ibcore_web.Viewer` shows one in a browser. A ply is one move by one player, counted
+    from 0.
+
+    Example:
+        >>> from ibcore import arena, mnk
+        >>> moves = ["B2", "B1", "A1", "C3", "A3", "A2", "C1"]
+        >>> played = arena.Replay.of(mnk.Game(3, 3, 3), {"X": None, "O": None}, moves)
+        >>> played
+        <X v O at 3,3,3: X won after 7 moves>
+        >>> print(played.boards[-1])  # the seat that holds each square, or -1
+        [[ 0  1  0]
+         [ 1  0 -1]
+         [ 0 -1  1]]
+    """
 
     game: Game
+    """The board and the rules."""
     names: tuple[str, str]
     """By seat: the first moves on the even plies."""
     moves: tuple[int, ...]
+    """The squares that were played, by number."""
     opening: int
     """How many of the moves were given, not chosen."""
     scores: NDArray[np.float32]
@@ -76,6 +105,9 @@ class Replay:
             moves: The squares, by number or name.
             opening: How many of the moves were given, not chosen.
             scored: The plies to score. By default all after the opening.
+
+        Returns:
+            The game as a `Replay`, with the scores of the agents that give any.
         """
         if len(players) != 2:
             raise ValueError(f"players must name two players, not {len(players)}")
@@ -143,22 +175,39 @@ class Replay:
         return bool(self.positions[-1].finished[0])
 
     def score_range_of(self, name: str) -> tuple[float, float]:
-        """Return the axis for a player's scores: from its lowest to its highest legal move."""
+        """Return the lowest and highest of a player's scores for legal moves, to scale a chart.
+
+        Args:
+            name: One of `names`.
+        """
         plies = self.decisions(name)
         legal = self.scores[plies][self.boards[plies] == EMPTY]
-        if not len(legal := legal[np.isfinite(legal)]):
+        legal = legal[np.isfinite(legal)]
+        if not len(legal):
             return -1.0, 1.0
         low, high = float(legal.min()), float(legal.max())
-        return (low, high) if low < high else (low - max(abs(low), 1), high + max(abs(high), 1))
+        if low < high:
+            return low, high
+        padding = max(abs(low), 1)  # all scores are equal, and an axis needs some length
+        return low - padding, high + padding
 
     def decisions(self, name: str) -> list[int]:
-        """Return the plies at which this player scored the squares."""
+        """Return the plies at which this player scored the squares.
+
+        Args:
+            name: One of `names`.
+        """
         seat = self.names.index(checks.one_of("agent", name, self.names))
         is_scored = np.count_nonzero(np.isfinite(self.scores), axis=(1, 2))
         return [ply for ply in range(seat, len(self.moves), 2) if is_scored[ply]]
 
     def groups(self, ply: int, max_groups: int = 8) -> tuple[NDArray[np.intp], "Ladder"]:
-        """Return the squares that were open at a decision, and the abstractions of their scores."""
+        """Return the squares that were open at a decision, and the abstractions of their scores.
+
+        Args:
+            ply: One of a player's `decisions`.
+            max_groups: The most groups that an abstraction may have.
+        """
         from ibcore import explain
 
         scores = self.scores[checks.integer("ply", ply, 0, len(self.moves) - 1)].ravel()
@@ -184,14 +233,20 @@ class Replay:
         high[is_open] = found.high
         blunders = []
         for at in reversed(range(len(positions) - 1)):
-            if self.opening + at not in self.lost_turns:  # the mover gets at least what he got
+            # A position is worth at least what the move that was played in it achieved.
+            if self.opening + at not in self.lost_turns:
                 low[at] = max(low[at], -high[at + 1])
             if low[at] > -low[at + 1]:
                 blunders.append(Blunder(self.opening + at, int(low[at]), -int(low[at + 1])))
         return blunders[::-1]
 
     def __repr__(self) -> str:
-        ending = f"{self.winner} won" if self.line else "drawn" if self.finished else "unfinished"
+        if self.line:
+            ending = f"{self.winner} won"
+        elif self.finished:
+            ending = "drawn"
+        else:
+            ending = "unfinished"
         return f"<{' v '.join(self.names)} at {self.game}: {ending} after {len(self.moves)} moves>"
 
 
@@ -203,10 +258,30 @@ def replay(
     openings: OpeningsLike = "random",
     seed: int = 0,
 ) -> Replay:
-    """Play one game between two agents, and keep their scores.
+    """Play one game between two agents, and keep the scores that they gave to every move.
 
-    It is game `number` of their pairing in any tournament with these `openings` and this `seed`:
-    by default the first in which the first agent has the first seat.
+    It is the very game that the two would play in any tournament with these `openings` and this
+    `seed`, so a tournament's games can be looked at without having been stored.
+
+    Args:
+        game: An `mnk.Game`.
+        agents: Two agents, by name.
+        number: Which of their games it is, from 0. By default it is the first in which the first
+            of `agents` moves first.
+        openings: Where games start, as in `Options`.
+        seed: The tournament's seed.
+
+    Returns:
+        A `Replay`, which `ibcore_web.Viewer` can show.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> played = arena.replay(mnk.Game(3, 3, 3), pool, openings=None)
+        >>> played.names, played.winner
+        (('solver', 'random'), 'solver')
+        >>> played.scores.shape == (len(played.moves), 3, 3)
+        True
     """
     check_two(require_board(game), agents)
     referee = BoardReferee(game, checked_openings(game, openings), seed)
@@ -223,7 +298,9 @@ def replay(
 def checked_number(names: Sequence[str], number: int | None) -> int:
     """Return a game's number: by default the first in which the first agent has the first seat."""
     first, second = names
-    return int(first > second) if number is None else checks.integer("number", number, 0, MAX_GAMES)
+    if number is None:
+        return 1 if first > second else 0  # the name that sorts first starts the even games
+    return checks.integer("number", number, 0, MAX_GAMES)
 
 
 def opening_length(referee: BoardReferee, names: list[str], number: int) -> int:

@@ -12,7 +12,8 @@ class Coverage:
 
     def __init__(self) -> None:
         self.ceiling = np.uint64(2**64 - 1)
-        self._parts, self._size = [np.empty(0, np.uint64)], 0
+        self._parts = [np.empty(0, np.uint64)]
+        self._size = 0
 
     def add(self, hashes: NDArray[np.uint64]) -> None:
         """Take in hashes; those above the `ceiling` may be left out."""
@@ -33,5 +34,6 @@ class Coverage:
         least = merged[is_new][: EXACT_UP_TO + 1]
         if len(least) > EXACT_UP_TO:
             self.ceiling = least[-1]
-        self._parts, self._size = [least], 0
+        self._parts = [least]
+        self._size = 0
         return least

@@ -25,7 +25,7 @@ MAX_COUNT = 10**12
 def rating_model(
     wins: Any, draws: ArrayLike | None = None, names: Sequence[str] | None = None
 ) -> RatingModel:
-    """Fit ratings to anyone's counts or games.
+    """Fit ratings to counts or games that come from anywhere.
 
     Args:
         wins: Counts, where `wins[i, j]` is i's wins against j. A DataFrame is read by its labels,
@@ -34,6 +34,17 @@ def rating_model(
             column `opening`, the games with one opening count as one unit.
         draws: Symmetric counts of draws, to go with counts of wins.
         names: The agents, in order. The default is the labels, or else 0, 1, 2 and so on.
+
+    Returns:
+        A `RatingModel`: the model of Bradley and Terry (1952), on the Elo scale.
+
+    Example:
+        >>> from ibcore import arena
+        >>> model = arena.rating_model([[0, 30], [20, 0]], names=["new", "old"])
+        >>> print(model.elo(anchor="old").round())
+        [70.  0.]
+        >>> print(model.above().loc["new", "old"].round(2))  # the chance that new is stronger
+        0.92
     """
     if game_table.is_game_table(wins):
         if draws is not None or names is not None:
@@ -62,20 +73,52 @@ def ratings(
     *,
     anchor: str | None = None,
 ) -> "pd.DataFrame":
-    """Return `elo`, `low` and `high` by name, from anyone's counts or games; see `rating_model`.
+    """Rate agents on the Elo scale, from counts or games that come from anywhere.
 
-    The ratings' mean is 0, or else the `anchor`'s rating is.
+    It is short for `rating_model(wins, draws, names).table(anchor)`.
+
+    Args:
+        wins: Counts, where `wins[i, j]` is i's wins against j, or a DataFrame with a row for each
+            game. `rating_model` describes both forms.
+        draws: Symmetric counts of draws, to go with counts of wins.
+        names: The agents, in order. The default is the labels, or else 0, 1, 2 and so on.
+        anchor: The name of the agent whose rating is 0. By default the mean rating is 0.
+
+    Returns:
+        A DataFrame by name, with `elo` and the `low` and `high` ends of its 95% interval.
+
+    Example:
+        >>> from ibcore import arena
+        >>> wins = [[0, 60, 80], [40, 0, 70], [20, 30, 0]]
+        >>> arena.ratings(wins, names=["a", "b", "c"], anchor="c").round().astype(int).reset_index()
+          agent  elo  low  high
+        0     a  231  167   296
+        1     b  155   93   216
+        2     c    0    0     0
     """
     return rating_model(wins, draws, names).table(anchor)
 
 
 def read_games(path: FilePath, *, sheet: str | None = None) -> Result:
-    """Return the result of games that were logged elsewhere. It has no `game` or `openings`.
+    r"""Return the result of games that were logged elsewhere. It has no `game` or `openings`.
 
     Args:
         path: A PGN file, or a table with the columns `first`, `second` and `winner`. For those,
             `white`, `black` and a `result` such as 1-0 will also do.
         sheet: A workbook's sheet, if not the first.
+
+    Returns:
+        A `Result`, with standings and ratings like those of a tournament that was played here.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from ibcore import arena
+        >>> rows = ["first,second,winner", "a,b,a", "b,a,a", "a,b,"]  # the last is a draw
+        >>> _ = Path("played.csv").write_text("\n".join(rows))
+        >>> arena.read_games("played.csv").matchups().round(2)
+          agent opponent  wins  losses  draws  score
+        0     a        b     2       0      1   0.83
+        1     b        a     0       2      1   0.17
     """
     games = io.read_games(path, sheet)
     with io.naming(path):
@@ -123,7 +166,8 @@ def _labelled(name: str, table: "pd.DataFrame") -> "pd.DataFrame":
     """Return the table with rows and columns that call an agent by the same label."""
     import pandas as pd
 
-    rows, columns = table.index, table.columns
+    rows = table.index
+    columns = table.columns
     _require_distinct(f"the index of {name}", list(rows))
     _require_distinct(f"the header of {name}", list(columns))
     # A CSV file's header is read as text, though its first column is read as numbers.

@@ -21,11 +21,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """Who beat whom, with agents in the order in which they were given."""
+    """Who beat whom in a tournament, with the agents in the order in which they were given.
+
+    `round_robin`, `gauntlet`, `read_games` and `Store.result` return one, and a `Match` or a
+    `Ranking` holds one as its `result`. Printing it shows the standings.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> result = arena.round_robin(mnk.Game(3, 3, 3), pool, games=100, openings=None)
+        >>> result.names, result.games
+        (['solver', 'random'], 100)
+        >>> print(result.wins)  # from the empty board the solver never loses
+        [[ 0 96]
+         [ 0  0]]
+        >>> print(result.scores.round(2))
+        [0.98 0.02]
+    """
 
     game: AnyGame | None
     """None for games that were logged elsewhere, as is `openings`."""
     names: list[str]
+    """The agents, in the order of the rows and columns of every array."""
     by_seat: NDArray[np.int64]
     """`by_seat[i, j]`: i's wins, j's wins and the draws, when i had the first seat against j."""
     evaluations: int
@@ -76,7 +93,11 @@ class Result:
         return [(self.names[first], self.names[second]) for first, second in places]
 
     def subset(self, names: Sequence[str]) -> "Result":
-        """Return the games among some of the agents. Its `distinct_games` is not known."""
+        """Return the games among some of the agents. Its `distinct_games` is not known.
+
+        Args:
+            names: The agents to keep, in the order that they are to have.
+        """
         if unknown := [name for name in names if name not in self.names]:
             raise ValueError(f"{unknown[0]!r} is not among the agents of this result")
         kept = list(dict.fromkeys(names))
@@ -92,7 +113,7 @@ class Result:
         )
 
     def rating_model(self) -> ratings.RatingModel:
-        """Return the fitted model: the first move's worth, chances of order, lack of fit."""
+        """Return the model behind `ratings`, which also has the first move's worth and the fit."""
         return self._model
 
     @functools.cached_property
@@ -102,8 +123,10 @@ class Result:
     def ratings(self, *, anchor: str | None = None) -> "pd.DataFrame":
         """Return `elo` and its 95% interval, `low` to `high`, by name.
 
-        The ratings' mean is 0, or else the `anchor`'s rating is. An agent in one of the
-        `repetitive_pairs` has no interval: its ends are NaN.
+        An agent in one of the `repetitive_pairs` has no interval: its ends are NaN.
+
+        Args:
+            anchor: The name of the agent whose rating is 0. By default the mean rating is 0.
         """
         return self._model.table(anchor)
 
@@ -112,6 +135,9 @@ class Result:
 
         The rank is by score if everyone met everyone, and otherwise by rating. If some groups never
         met there are no ratings.
+
+        Args:
+            anchor: The name of the agent whose rating is 0. By default the mean rating is 0.
         """
         import pandas as pd
 
@@ -126,7 +152,8 @@ class Result:
         except ratings.DisconnectedError:
             table = table.assign(elo=np.nan, low=np.nan, high=np.nan)
         else:
-            if np.count_nonzero(sum(counts.values())) < len(table) * (len(table) - 1):
+            all_met = np.count_nonzero(sum(counts.values())) >= len(table) * (len(table) - 1)
+            if not all_met:
                 strength = table["elo"].round(4)
         ranks = strength.rank(method="min", ascending=False, na_option="bottom")
         table.insert(0, "rank", ranks.astype(int))
@@ -136,7 +163,8 @@ class Result:
         """Return the counts and `score` of each `agent` against each `opponent` that it met."""
         import pandas as pd
 
-        played, names = self.wins + self.wins.T + self.draws, np.array(self.names, object)
+        played = self.wins + self.wins.T + self.draws
+        names = np.array(self.names, object)
         cells = np.nonzero(played)
         return pd.DataFrame(
             {

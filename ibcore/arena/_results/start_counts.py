@@ -10,9 +10,10 @@ from ibcore.arena._statistics import evidence
 from ibcore.arena._statistics.evidence import Integers
 from ibcore_ext.common import tally
 
-_SEATS, _OUTCOMES = 2, 3
-_WATCHED_GAMES = 1024  # of a pairing, its first
-_SLOTS = 16  # its first so many distinct games are all but sure to include the common ones
+_SEATS = 2
+_OUTCOMES = 3
+_WATCHED_GAMES = 1024  # repeats are looked for among this many of a pairing's first games
+_SLOTS = 16  # a pairing's first 16 distinct games are all but sure to include the common ones
 _LEAST_MERGE = 2**18  # games
 
 
@@ -68,9 +69,15 @@ class RepeatCounts:
 
     def add(self, played: Played) -> None:
         """Count games that go on from where their pairings stand."""
-        pair, start, stop = played.blocks.pair, played.blocks.start, played.blocks.stop
+        blocks = played.blocks
         tally.count_repeats(
-            pair, start, stop, played.keys, _WATCHED_GAMES, self._marks, self._frequencies
+            blocks.pair,
+            blocks.start,
+            blocks.stop,
+            played.keys,
+            _WATCHED_GAMES,
+            self._marks,
+            self._frequencies,
         )
 
     def is_repetitive(self, games: Integers) -> NDArray[np.bool_]:

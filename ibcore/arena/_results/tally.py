@@ -15,8 +15,9 @@ from ibcore.arena._statistics.evidence import COUPLE_SCORES, Dependence, Evidenc
 from ibcore_ext.common import tally
 
 _SEAT_0_POINTS = np.array([1, 0, 0.5])  # of each outcome
+# What the agent that starts a couple scores in its two games, by their outcomes, in half points.
 _HALF_POINTS = (2 * (_SEAT_0_POINTS[:, None] + 1 - _SEAT_0_POINTS)).astype(int)
-_TILE = 8
+_TILE = 8  # agents along each side of a tile of pairs
 
 
 def all_pairs(count: int) -> Integers:
@@ -38,6 +39,7 @@ class Tally:
         self._is_swapped = order[pairs[:, 0]] > order[pairs[:, 1]]
         self._agents = np.where(self._is_swapped[:, None], pairs[:, ::-1], pairs)
         self._streams = pairing_streams(names, self._agents, referee.seed)
+        # Couples, by pair, the outcome of their first game and that of the second, if played.
         self._table = np.zeros((len(pairs), 3, tally.UNPLAYED + 1), np.int32)
         self._coverage = Coverage()
         self._evaluations = 0
@@ -55,11 +57,12 @@ class Tally:
 
     def add(self, played: Played) -> None:
         """Count blocks that go on from where their pairings stand."""
-        pair, start, stop, _, streams = played.blocks
-        tally.count(pair, start, stop, played.winners, self._table)
+        blocks = played.blocks
+        tally.count(blocks.pair, blocks.start, blocks.stop, played.winners, self._table)
         ceiling = self._coverage.ceiling
-        self._coverage.add(tally.low_hashes(streams, start, stop, played.keys, ceiling))
-        np.maximum.at(self.games, pair, stop)
+        hashes = tally.low_hashes(blocks.stream, blocks.start, blocks.stop, played.keys, ceiling)
+        self._coverage.add(hashes)
+        np.maximum.at(self.games, blocks.pair, blocks.stop)
         self._evaluations += played.evaluations
         if self._starts is not None:
             self._starts.add(played)
@@ -104,13 +107,15 @@ class Tally:
 
     def _square(self, values: NDArray) -> NDArray:
         """Spread a value of each pair over a symmetric (agents, agents) table."""
-        table = np.zeros((len(self.names),) * 2, values.dtype)
+        table = np.zeros((len(self.names), len(self.names)), values.dtype)
         first, second = self._pairs.T
         table[first, second] = table[second, first] = values
         return table
 
     def _covariances(self) -> NDArray[np.float64]:
         """Sum, over a pairing's couples, the product of seat 0's two deviations from its mean."""
-        cells, points = self._table[:, :, : tally.UNPLAYED], _SEAT_0_POINTS
-        even, odd = cells.sum(axis=2) @ points, cells.sum(axis=1) @ points
-        return cells @ points @ points - even * odd / np.maximum(self.games // 2, 1)
+        cells = self._table[:, :, : tally.UNPLAYED]
+        in_first_games = cells.sum(axis=2) @ _SEAT_0_POINTS
+        in_second_games = cells.sum(axis=1) @ _SEAT_0_POINTS
+        products = cells @ _SEAT_0_POINTS @ _SEAT_0_POINTS
+        return products - in_first_games * in_second_games / np.maximum(self.games // 2, 1)

@@ -96,7 +96,8 @@ class Engine:
 def opened(game: AnyGame, options: Options) -> Iterator[Venue]:
     """Check the options that all schedules share, and yield their venue."""
     options = with_defaults(options)
-    executor, threads = options["executor"], options["threads"]
+    executor = options["executor"]
+    threads = options["threads"]
     if isinstance(game, CustomGame) and threads is None and executor is None:
         threads = 1
     runner = Runner(threads, executor=executor, progress=options["progress"], label="Games")

@@ -23,9 +23,23 @@ MAX_ELO = 2000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Match:
-    """A sequential test of the first agent in `result` against each of the others."""
+    """A sequential test of one agent against each of the others, as `match` and `gate` return it.
+
+    The test chooses between two hypotheses about that agent's lead in Elo: the lower is called H0,
+    and the higher H1. Read `decision` for the answer, or `verdict()` for a sentence.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> found = arena.match(mnk.Game(3, 3, 3), pool)
+        >>> found.hypotheses, found.decision
+        ((0.0, 20.0), 'H1')
+        >>> bool(found.log_ratios[0] >= found.bounds[1])  # the evidence has passed the upper bound
+        True
+    """
 
     result: Result
+    """The games that were played. The agent under test comes first."""
     hypotheses: tuple[float, float]
     """The first agent's lead in Elo under H0 and under H1."""
     log_ratios: NDArray[np.float64]
@@ -38,14 +52,23 @@ class Match:
     def decisions(self) -> list[str]:
         """Against each opponent: "H0", "H1", or "undecided" if games or openings ran out first."""
         lower, upper = self.bounds
-        return [
-            "H0" if r <= lower else "H1" if r >= upper else "undecided" for r in self.log_ratios
-        ]
+        decisions = []
+        for ratio in self.log_ratios:
+            if ratio <= lower:
+                decisions.append("H0")
+            elif ratio >= upper:
+                decisions.append("H1")
+            else:
+                decisions.append("undecided")
+        return decisions
 
     @property
     def decision(self) -> str:
         """Overall: "H0" if against any opponent, "H1" if against all, or else "undecided"."""
-        return min(self.decisions, key=["H0", "undecided", "H1"].index)
+        decisions = self.decisions
+        if "H0" in decisions:
+            return "H0"
+        return "undecided" if "undecided" in decisions else "H1"
 
     @property
     def needs_openings(self) -> bool:
@@ -55,7 +78,8 @@ class Match:
 
     def verdict(self) -> str:
         """Say what was decided, or else what a decision needs."""
-        name, (null, alternative) = self.result.names[0], self.hypotheses
+        name = self.result.names[0]
+        null, alternative = self.hypotheses
         meanings = {
             "H1": f"{name} leads by more than {null:g} Elo",
             "H0": f"{name} leads by less than {alternative:g} Elo, if at all",
@@ -70,7 +94,8 @@ class Match:
         """
         import pandas as pd
 
-        result, (name, *opponents) = self.result, self.result.names
+        result = self.result
+        name, *opponents = result.names
         leads = [
             result.subset([name, other]).ratings(anchor=other).loc[name] for other in opponents
         ]
@@ -100,10 +125,32 @@ def match(
     max_games: int = 100_000,
     **options: Unpack[Options],
 ) -> Match:
-    """Play two agents until a sequential test says by how much the first leads.
+    """Play two agents until a sequential test decides whether the first is stronger.
 
-    H0 is a lead of at most `elo0`, and is wrongly rejected with chance at most `alpha`. H1 is a
-    lead of at least `elo1`, with `beta`. `Options` lists the other arguments.
+    The test weighs the hypothesis H0, that the first agent leads by at most `elo0`, against H1,
+    that it leads by at least `elo1`. It stops as soon as the evidence is enough, so a clear lead
+    takes few games. It is a generalised form of the sequential probability ratio test (Wald, 1945).
+    It counts couples, which are two games from one opening with the seats swapped.
+
+    Args:
+        game: An `mnk.Game`, or a `CustomGame`.
+        agents: Two agents, by name. The first is the one under test.
+        elo0: The first agent's lead in Elo under H0.
+        elo1: Its lead under H1, which must be above `elo0`.
+        alpha: The highest chance of accepting H1 when H0 is true.
+        beta: The highest chance of accepting H0 when H1 is true.
+        max_games: The number of games after which the test ends undecided.
+        **options: The settings that all tournaments share, such as `openings`, `seed` and `store`.
+            `Options` lists them.
+
+    Returns:
+        A `Match`, whose `decision` is "H0", "H1" or "undecided".
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> arena.match(mnk.Game(3, 3, 3), pool, elo0=50, elo1=100).verdict()
+        'H1: solver leads by more than 50 Elo.'
     """
     check_two(game, agents)
     elo0 = checks.real("elo0", elo0, -MAX_ELO, MAX_ELO)
@@ -123,18 +170,42 @@ def gate(
     max_games: int = 100_000,
     **options: Unpack[Options],
 ) -> Match:
-    """Test that one `new` agent is no weaker than any of those it is `against`.
+    """Test that a new agent is no weaker than any of some others, as a check before release.
 
-    The decision "H1" passes it, and "H0" finds it weaker. An agent that is `margin` Elo below any
-    opponent passes with chance at most `error_rate`; one that is as strong as all of them fails
-    with chance at most `error_rate`. `max_games` is for each opponent.
+    It runs the sequential test of `match` against each opponent.
+
+    Args:
+        game: An `mnk.Game`, or a `CustomGame`.
+        new: The one agent under test, by name.
+        against: The agents that it must keep up with, by name.
+        margin: How many Elo weaker an agent must be for the test to be sure to catch it.
+        error_rate: The highest chance of each kind of error: passing an agent that is `margin`
+            below any opponent, and failing one that is as strong as all of them.
+        max_games: The most games against each opponent.
+        **options: The settings that all tournaments share, such as `openings`, `seed` and `store`.
+            `Options` lists them.
+
+    Returns:
+        A `Match`. Its `decision` is "H1" if the new agent passes, "H0" if it is weaker, and
+        "undecided" if the games or the openings ran out first.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> game = mnk.Game(3, 3, 3)
+        >>> best = {"best": agents.SolverAgent()}
+        >>> arena.gate(game, {"new": agents.RandomAgent()}, against=best).decision
+        'H0'
+        >>> arena.gate(game, best, against={"old": agents.RandomAgent()}).decision
+        'H1'
     """
     pool, _ = two_sides(game, new, against)
     if len(new) != 1:
         raise ValueError(f"new must hold one agent, not {len(new)}")
     margin = checks.real("margin", margin, 0.1, MAX_ELO)
     rate = _error_rate("error_rate", error_rate)
-    return _run(game, pool, Test(-margin, 0, rate, rate / len(against)), max_games, options)
+    # Any one opponent can fail it, so they share the chance of a wrong failure.
+    test = Test(elo0=-margin, elo1=0, alpha=rate, beta=rate / len(against))
+    return _run(game, pool, test, max_games, options)
 
 
 def _error_rate(name: str, value: float) -> float:
@@ -142,10 +213,10 @@ def _error_rate(name: str, value: float) -> float:
 
 
 def _run(game: AnyGame, pool: Pool, test: Test, max_games: int, options: Options) -> Match:
-    most = checks.integer("max_games", max_games, 2, MAX_GAMES) // 2
+    most_couples = checks.integer("max_games", max_games, 2, MAX_GAMES) // 2
     pairs = np.array([(0, other) for other in range(1, len(pool))])
     with opened(game, options) as venue:
         engine = Engine(venue, pool, pairs)
-        ratios, is_spent = test.run(engine.play_couples, len(pairs), most)
+        ratios, is_spent = test.run(engine.play_couples, len(pairs), most_couples)
         hypotheses = test.elo0, test.elo1
         return Match(engine.result(), hypotheses, checks.frozen(ratios), test.bounds, is_spent)

@@ -9,7 +9,20 @@ from ibcore.arena._playing.openings import OpeningsLike
 
 
 class Options(TypedDict, total=False):
-    """The keyword arguments of every schedule."""
+    """The keyword arguments that every function which plays a tournament takes.
+
+    Pass them one by one, as in `round_robin(game, pool, seed=1)`, or keep them in a dictionary of
+    this type. All are optional.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> options = arena.Options(openings=1, seed=7, store="kept.sqlite")
+        >>> arena.round_robin(mnk.Game(3, 3, 3), pool, games=40, **options).reused_games
+        0
+        >>> arena.round_robin(mnk.Game(3, 3, 3), pool, games=100, **options).reused_games
+        40
+    """
 
     openings: OpeningsLike
     """Where games start: "random" (the default), a number of random moves, a list of openings,

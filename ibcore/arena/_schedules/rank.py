@@ -1,4 +1,4 @@
-"""The schedule that plays until the order is sure."""
+"""The schedule that plays until the order of the agents is known with a given confidence."""
 
 from dataclasses import dataclass
 from typing import Unpack
@@ -21,12 +21,24 @@ _MOST_NAMED = 4  # in a tie
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking:
-    """An order of agents by their expected score against the whole pool."""
+    """An order of agents by their expected score against the whole pool, as `rank` returns it.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> ranking = arena.rank(mnk.Game(3, 3, 3), pool)
+        >>> ranking.settled, ranking.tiers
+        (True, [['solver'], ['random']])
+        >>> ranking.rank_ranges
+        {'solver': (1, 1), 'random': (2, 2)}
+    """
 
     result: Result
+    """The games that were played."""
     above: NDArray[np.bool_]
     """`above[i, j]`: i is shown to be above j. With the `confidence`, all of these are right."""
     confidence: float
+    """The confidence that was asked for."""
     needs_openings: bool = False
     """Whether some ties are left that more games from these openings would not break."""
 
@@ -37,9 +49,11 @@ class Ranking:
 
     @property
     def tiers(self) -> list[list[str]]:
-        """The order, cut wherever all before are shown to be above all after."""
-        places, order = self._places, self.order
+        """The order in groups: every agent of one is shown to be above all those of the next."""
+        places = self._places
+        order = self.order
         in_doubt = np.triu(~self.above[np.ix_(places, places)])
+        # The last place that is in doubt with this one or an earlier one. A tier ends at its own.
         reach = np.maximum.accumulate((in_doubt * np.arange(len(order))).max(axis=1))
         stops = (np.flatnonzero(reach == np.arange(len(order))) + 1).tolist()
         return [order[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
@@ -52,7 +66,8 @@ class Ranking:
     @property
     def rank_ranges(self) -> dict[str, tuple[int, int]]:
         """Each agent's best and worst possible rank. All hold together with the confidence."""
-        best, worst = 1 + self.above.sum(axis=0), len(self.above) - self.above.sum(axis=1)
+        best = 1 + self.above.sum(axis=0)
+        worst = len(self.above) - self.above.sum(axis=1)
         return {self.result.names[at]: (int(best[at]), int(worst[at])) for at in self._places}
 
     @property
@@ -67,12 +82,7 @@ class Ranking:
     def verdict(self) -> str:
         """Say in a sentence what holds."""
         claim = f"The order holds with {100 * self.confidence:g}% confidence"
-        ties = "; ".join(
-            " = ".join(tie)
-            if len(tie) <= _MOST_NAMED
-            else f"near neighbours among the {len(tie):,} from {tie[0]} to {tie[-1]}"
-            for tie in self.ties
-        )
+        ties = "; ".join(_described(tie) for tie in self.ties)
         if not ties:
             return f"{claim}."
         advice = " They are undecided: add openings." if self.needs_openings else ""
@@ -80,6 +90,12 @@ class Ranking:
 
     def __repr__(self) -> str:
         return f"{self.result!r}\n{self.verdict()}"
+
+
+def _described(tie: list[str]) -> str:
+    if len(tie) <= _MOST_NAMED:
+        return " = ".join(tie)
+    return f"near neighbours among the {len(tie):,} from {tie[0]} to {tie[-1]}"
 
 
 def rank(
@@ -90,14 +106,35 @@ def rank(
     max_games: int | None = None,
     **options: Unpack[Options],
 ) -> Ranking:
-    """Order agents by expected score against the pool, playing where the order is in doubt.
+    """Put agents in order of strength, spending games only where the order is still in doubt.
 
-    It stops when the whole order holds with the `confidence`, or after `max_games` in all: by
-    default 20,000 for each agent. It also stops when the openings have no more to tell. `Options`
-    lists the other arguments.
+    An agent's strength is its expected score against the whole pool. Play stops when the whole
+    order holds with the `confidence`, when `max_games` are used up, or when more games from these
+    openings would tell nothing new.
+
+    Args:
+        game: An `mnk.Game`, or a `CustomGame`.
+        agents: Two or more agents, by name.
+        confidence: The least chance that everything which the ranking claims is right.
+        max_games: The most games in all. The default is 20,000 times the number of agents.
+        **options: The settings that all tournaments share, such as `openings`, `seed` and `store`.
+            `Options` lists them.
+
+    Returns:
+        A `Ranking`, with the `order` and any `ties` that the games could not break.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> ranking = arena.rank(mnk.Game(3, 3, 3), pool)
+        >>> ranking.order
+        ['solver', 'random']
+        >>> ranking.verdict()
+        'The order holds with 95% confidence.'
     """
     check_pool(game, agents)
-    confidence, pairs = checks.real("confidence", confidence, 0.5, 1 - 1e-9), all_pairs(len(agents))
+    confidence = checks.real("confidence", confidence, 0.5, 1 - 1e-9)
+    pairs = all_pairs(len(agents))
     budget = GAMES_AN_AGENT * len(agents) if max_games is None else max_games
     budget = checks.integer("max_games", budget, 2 * len(pairs), MAX_GAMES)
     with opened(game, options) as venue:

@@ -23,9 +23,9 @@ ELO = 400 / math.log(10)
 """Elo points in a unit of log odds."""
 
 _LAST_STEP = 3e-4  # in log odds; it leaves an error of about its square
-_MOST_STEPS = 200
-_FEW_AGENTS = 200
-_GRADIENT_STEPS = 25
+_MOST_STEPS = 200  # of Newton's method, as a guard against an endless loop
+_FEW_AGENTS = 200  # up to this many, each step is solved directly
+_GRADIENT_STEPS = 25  # if conjugate gradients need more, the step is solved directly after all
 
 
 class Pairs(NamedTuple):
@@ -56,7 +56,7 @@ class Pairs(NamedTuple):
                 column[few] for column in (self.first, self.second, forward, backward)
             )
             ends = np.append(first[there], second[back]), np.append(second[there], first[back])
-            links = scipy.sparse.csr_array((np.ones(len(ends[0])), ends), (self.size,) * 2)
+            links = scipy.sparse.csr_array((np.ones(len(ends[0])), ends), (self.size, self.size))
             labels = csgraph.connected_components(links, connection="strong")[1]
             if not labels.any():
                 break
@@ -75,21 +75,23 @@ class Fit:
     def __init__(self, pairs: Pairs) -> None:
         self._pairs = _with_virtual_draws(pairs)
         self.parameters = np.zeros(pairs.size + 1)
-        upper = np.zeros((pairs.size + 1,) * 2)
+        information = np.zeros((pairs.size + 1, pairs.size + 1))
         # The first guess is the log odds of each agent's share of its points.
-        leads = self._derivatives(upper)[:-1] / (2 * upper.diagonal()[:-1] + 0.5)
-        leads[0] *= 2  # for the holding of the first strength
+        leads = self._derivatives(information)[:-1] / (2 * information.diagonal()[:-1] + 0.5)
+        leads[0] *= 2  # `_derivatives` doubled its information, to hold it in place
         self.parameters[:-1] = 2 * np.arctanh(leads.clip(-0.99, 0.99))
-        slope = self._derivatives(upper)
+        gradient = self._derivatives(information)
         for _ in range(_MOST_STEPS):
-            step = _solve(upper, slope)
+            step = _solve(information, gradient)
             self.parameters += step
-            if _reach(step) < _LAST_STEP:
+            if _largest_change(step) < _LAST_STEP:
                 break
             # A short step always gains. A long one does if the likelihood still rises at its end.
-            while (slope := self._derivatives(upper)) @ step < 0 and _reach(step) > 1:
+            gradient = self._derivatives(information)
+            while gradient @ step < 0 and _largest_change(step) > 1:
                 step /= 2
                 self.parameters -= step
+                gradient = self._derivatives(information)
         self.parameters[:-1] -= self.parameters[0]
 
     def covariance(self, dispersions: Floats | None = None) -> Floats:
@@ -98,42 +100,45 @@ class Fit:
         `dispersions` is (2, pairs): the variance of each pair's points, and of its first seat's
         points, over what independent games without draws would have.
         """
-        upper = np.zeros((len(self.parameters),) * 2)
-        self._derivatives(upper)
-        factor = linalg.cholesky(upper.T, lower=True, overwrite_a=True, check_finite=False)
+        information = np.zeros((len(self.parameters), len(self.parameters)))
+        self._derivatives(information)
+        factor = linalg.cholesky(information.T, lower=True, overwrite_a=True, check_finite=False)
         half = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
         inverse = half + half.T
         np.fill_diagonal(inverse, half.diagonal())
         if dispersions is None:
             return inverse
-        upper = np.zeros_like(upper)
-        self._derivatives(upper, dispersions)
-        return inverse @ linalg.blas.dsymm(1, upper.T, inverse.T, lower=True)
+        information = np.zeros_like(information)
+        self._derivatives(information, dispersions)
+        return inverse @ linalg.blas.dsymm(1, information.T, inverse.T, lower=True)
 
-    def _derivatives(self, upper: Floats, dispersions: Floats | None = None) -> Floats:
-        slope = np.empty(len(upper))
-        derivatives(self._pairs, self.parameters, slope, upper, dispersions)
-        upper[0, 0] *= 2  # holds the first strength, since only differences are known
-        return slope
+    def _derivatives(self, information: Floats, dispersions: Floats | None = None) -> Floats:
+        """Return the log likelihood's gradient, and fill the upper triangle of `information`."""
+        gradient = np.empty(len(information))
+        derivatives(self._pairs, self.parameters, gradient, information, dispersions)
+        information[0, 0] *= 2  # holds the first strength, since only differences are known
+        return gradient
 
 
-def _reach(step: Floats) -> float:
+def _largest_change(step: Floats) -> float:
     """Return the most that a step changes any log odds."""
     return np.ptp(step[:-1]) + abs(step[-1])
 
 
-def _solve(upper: Floats, slope: Floats) -> Floats:
+def _solve(information: Floats, gradient: Floats) -> Floats:
     """Return Newton's step. If many agents are well linked, conjugate gradients are far quicker."""
-    if len(upper) > _FEW_AGENTS:
+    if len(information) > _FEW_AGENTS:
         product = LinearOperator(
-            upper.shape, lambda step: linalg.blas.dsymv(1, upper.T, step, lower=True), dtype=float
+            information.shape,
+            lambda step: linalg.blas.dsymv(1, information.T, step, lower=True),
+            dtype=float,
         )
-        scales = scipy.sparse.diags_array(1 / upper.diagonal())
-        step, unfinished = cg(product, slope, rtol=1e-6, maxiter=_GRADIENT_STEPS, M=scales)
+        scales = scipy.sparse.diags_array(1 / information.diagonal())
+        step, unfinished = cg(product, gradient, rtol=1e-6, maxiter=_GRADIENT_STEPS, M=scales)
         if not unfinished:
             return step
-    factor = linalg.cho_factor(upper.T, lower=True, check_finite=False)
-    return linalg.cho_solve(factor, slope, check_finite=False)
+    factor = linalg.cho_factor(information.T, lower=True, check_finite=False)
+    return linalg.cho_solve(factor, gradient, check_finite=False)
 
 
 def _with_virtual_draws(pairs: Pairs) -> Pairs:

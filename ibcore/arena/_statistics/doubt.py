@@ -4,6 +4,8 @@ An agent's score is the mean of its scores against the others; no model links th
 round, one agent is put above another if a test of their difference says so. The chance of error is
 shared out over the rounds, and in each over both directions of the pairs still in doubt (Holm's
 step-down).
+
+Games are counted in couples: two games from one opening, with the seats swapped.
 """
 
 import itertools

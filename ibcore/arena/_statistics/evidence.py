@@ -1,5 +1,7 @@
 """What games tell, given that some of them share an opening.
 
+A couple is two games from one opening, with the seats swapped.
+
 Random openings are fresh for each couple, so couples are independent. A book is a sample of the
 openings that could be played, so there the opening is the unit, however often it is played and by
 whom. From one fixed start the games are independent, but may be the same few again and again.

@@ -18,16 +18,31 @@ if TYPE_CHECKING:
 
 SIGNIFICANCE = 0.01
 _MOST_CYCLES = 10
+_MOST_UPSETS = 100  # to trace cycles through, since each takes a search of the whole graph
 _ENOUGH = 1  # points that each side expects, for a pair to count in the test
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Misfit:
-    """Pearson's test of the ratings against each pair's points, and what is behind it."""
+    """How well one rating for each agent explains the games, as `RatingModel.misfit` returns it.
+
+    It is Pearson's chi-squared test of the points that each pair scored against those that the
+    ratings predict. Ratings fail it when agents beat each other in a circle.
+
+    Example:
+        >>> from ibcore import arena
+        >>> wins = [[0, 10, 90], [90, 0, 10], [10, 90, 0]]
+        >>> misfit = arena.rating_model(wins, names=["rock", "paper", "scissors"]).misfit()
+        >>> misfit.misleads, sorted(misfit.cycles[0])
+        (True, ['paper', 'rock', 'scissors'])
+    """
 
     chi_squared: float
+    """The sum of the squares of the pairs' `z`."""
     degrees_of_freedom: int
+    """About what `chi_squared` comes to if the ratings are right."""
     p_value: float
+    """The chance of so large a `chi_squared` if the ratings are right."""
     pairs: "pd.DataFrame"
     """Worst first: `agent`, `opponent`, `games`, the agent's `points`, those `predicted`, `z`."""
     cycles: list[list[str]]
@@ -64,7 +79,8 @@ def measure(
     import pandas as pd
 
     expected = pairs.expected(parameters)
-    games, points = pairs.games.sum(axis=0), pairs.points.sum(axis=0)
+    games = pairs.games.sum(axis=0)
+    points = pairs.points.sum(axis=0)
     predicted = (pairs.games * expected).sum(axis=0)
     variance = (pairs.games * expected * (1 - expected)).sum(axis=0)
     # One upset in a lopsided pair is no evidence, though its Pearson residual would be huge.
@@ -95,12 +111,16 @@ def _cycles(pairs: Pairs, strengths: Floats, leads: Floats) -> list[list[int]]:
     is_clear &= group[pairs.first] == group[pairs.second]
     ends: NDArray = np.where(leads > 0, [pairs.first, pairs.second], [pairs.second, pairs.first])
     winners, losers = ends[:, is_clear][:, np.argsort(-np.abs(leads[is_clear]))]
-    beats = scipy.sparse.csr_array((np.ones(len(winners)), (winners, losers)), (pairs.size,) * 2)
-    upsets, cycles = strengths[winners] <= strengths[losers], dict[frozenset, list[int]]()
-    for winner, loser in zip(winners[upsets][:100], losers[upsets], strict=False):
-        before, cycle = csgraph.breadth_first_order(beats, loser)[1], [winner]
+    beats = scipy.sparse.csr_array(
+        (np.ones(len(winners)), (winners, losers)), (pairs.size, pairs.size)
+    )
+    upsets = np.flatnonzero(strengths[winners] <= strengths[losers])[:_MOST_UPSETS]
+    cycles: dict[frozenset, list[int]] = {}
+    for winner, loser in zip(winners[upsets], losers[upsets], strict=True):
+        _, predecessors = csgraph.breadth_first_order(beats, loser)
+        cycle = [winner]
         while cycle[0] != loser:
-            cycle.insert(0, before[cycle[0]])
+            cycle.insert(0, predecessors[cycle[0]])
         cycles.setdefault(frozenset(cycle), cycle)
         if len(cycles) == _MOST_CYCLES:
             break

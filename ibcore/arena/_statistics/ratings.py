@@ -19,11 +19,25 @@ if TYPE_CHECKING:
 MAX_AGENTS = 5000
 _Z = float(ndtri(0.975))
 _MOST_NAMED = 6
-_VIRTUAL_COUPLES = 1.5  # for each agent, won or lost whole: rare openings may not have come up yet
+# A couple is two games from one opening with the seats swapped. Rare openings may not have come up
+# yet, so each agent gets the variance of this many more couples, each won or lost whole.
+_VIRTUAL_COUPLES = 1.5
 
 
 class DisconnectedError(ValueError):
-    """Some groups of agents never met, so they have no common scale."""
+    """Some groups of agents never met, so their ratings have no common scale.
+
+    Whatever fits ratings raises it. Play games between the groups, or rate each by itself.
+
+    Example:
+        >>> from ibcore import arena
+        >>> wins = [[0, 3, 0, 0], [1, 0, 0, 0], [0, 0, 0, 2], [0, 0, 2, 0]]
+        >>> try:
+        ...     arena.ratings(wins, names=["a", "b", "c", "d"])
+        ... except arena.DisconnectedError as error:
+        ...     print(str(error).partition(". ")[0])
+        these groups never met, so they have no common scale: (a, b), (c, d)
+    """
 
 
 class Estimate(NamedTuple):
@@ -35,7 +49,27 @@ class Estimate(NamedTuple):
 
 
 class RatingModel:
-    """A fitted Bradley-Terry model. Make one with `result.rating_model()` or `rating_model`."""
+    """Ratings fitted to games, as `Result.rating_model` and `rating_model` return them.
+
+    It is the model of Bradley and Terry (1952) on the Elo scale: an agent that leads by d Elo
+    expects to score 1 / (1 + 10^(-d / 400)). Where the seats are known, it also fits what moving
+    first is worth.
+
+    Attributes:
+        names: The agents, in the order of every array.
+
+    Example:
+        >>> from ibcore import arena
+        >>> wins = [[0, 60, 80], [40, 0, 70], [20, 30, 0]]
+        >>> model = arena.rating_model(wins, names=["a", "b", "c"])
+        >>> model.table().round().astype(int).reset_index()
+          agent  elo  low  high
+        0     a  103   67   139
+        1     b   26   -8    60
+        2     c -129 -166   -91
+        >>> model.misfit().misleads
+        False
+    """
 
     def __init__(
         self, names: Sequence[str], pairs: Pairs, draws: Floats | None, dependence: Dependence
@@ -55,7 +89,11 @@ class RatingModel:
         self._fit = Fit(pairs)
 
     def elo(self, anchor: str | None = None) -> Floats:
-        """Return the ratings alone, which is quicker. Their mean is 0, or else the `anchor`'s."""
+        """Return the ratings without their intervals, which is quicker than `table`.
+
+        Args:
+            anchor: The name of the agent whose rating is 0. By default the mean rating is 0.
+        """
         strengths = ELO * self._fit.parameters[:-1]
         return strengths - self._origin(anchor) @ strengths
 
@@ -63,26 +101,29 @@ class RatingModel:
         """Return `elo`, and the `low` and `high` ends of its 95% interval, by name.
 
         The ends are NaN for an agent with a pairing that only repeats a few games from one start.
+
+        Args:
+            anchor: The name of the agent whose rating is 0. By default the mean rating is 0.
         """
         import pandas as pd
 
         origin = self._origin(anchor)
         with_origin = self.covariance @ origin
         variances = self.covariance.diagonal() - 2 * with_origin + origin @ with_origin
-        reach = _Z * np.sqrt(np.abs(variances))
-        reach[self._is_repetitive] = np.nan
+        half_width = _Z * np.sqrt(np.abs(variances))
+        half_width[self._is_repetitive] = np.nan
         if anchor is not None and self._is_repetitive[self.names.index(anchor)]:
-            reach[:] = np.nan
+            half_width[:] = np.nan
         elo = self.elo(anchor)
         cautious = self._cautious[:-1] - origin @ self._cautious[:-1]
-        low = np.minimum(elo, cautious) - reach
-        high = np.maximum(elo, cautious) + reach
+        low = np.minimum(elo, cautious) - half_width
+        high = np.maximum(elo, cautious) + half_width
         index = pd.Index(self.names, name="agent")
         return pd.DataFrame({"elo": elo, "low": low, "high": high}, index)
 
     @property
     def covariance(self) -> Floats:
-        """That of the ratings in Elo, up to a constant that cancels in their differences."""
+        """The ratings' covariance in Elo, up to a constant that cancels in their differences."""
         return self._covariance[:-1, :-1]
 
     @property
@@ -92,8 +133,10 @@ class RatingModel:
             return None
         elo = float(ELO * self._fit.parameters[-1])
         cautious = float(self._cautious[-1])
-        reach = np.nan if self._is_repetitive.any() else _Z * float(self._covariance[-1, -1]) ** 0.5
-        return Estimate(elo, min(elo, cautious) - reach, max(elo, cautious) + reach)
+        half_width = np.nan
+        if not self._is_repetitive.any():
+            half_width = _Z * float(self._covariance[-1, -1]) ** 0.5
+        return Estimate(elo, min(elo, cautious) - half_width, max(elo, cautious) + half_width)
 
     def above(self) -> "pd.DataFrame":
         """Return the probability that each row's agent is stronger than each column's.
@@ -145,7 +188,7 @@ class RatingModel:
 
     @property
     def _cautious(self) -> Floats:
-        """The parameters in Elo that the errors belong to. Only from a book are they others."""
+        """The parameters in Elo that go with the errors: the fit's own, except with a book."""
         return ELO * (self._book_errors or self._fit).parameters
 
     @functools.cached_property
@@ -162,10 +205,12 @@ class RatingModel:
 
         A pair's figure is shrunk towards that of all pairs, and that towards 1, by some four games.
         """
-        pairs, shared = self._pairs, self._dependence.shared
+        pairs = self._pairs
+        shared = self._dependence.shared
         if self._draws is None and shared is None:
             return None
-        games, points = pairs.games, pairs.points
+        games = pairs.games
+        points = pairs.points
         binomial = points * (games - points) / np.where(games > 0, games, 1)
         # A seat with one game shows nothing of the variance.
         drawn = 0 if self._draws is None else self._draws * (games > 1) / 4
@@ -183,8 +228,10 @@ def from_seats(names: Sequence[str], by_seat: NDArray, dependence: Dependence) -
     """Fit ratings and the first seat's advantage to counts like those of a `Result`."""
     played = by_seat[:, :, 0] + by_seat[:, :, 1] + by_seat[:, :, 2]
     first, second = np.array(np.nonzero(np.triu(played + played.T, 1)), np.int32)
-    there, back = by_seat[first, second].T, by_seat[second, first].T
-    wins, losses, draws = np.stack([there, back[[1, 0, 2]]], axis=1).astype(float, order="C")
+    # Each has the rows: wins of `first`, its losses, and draws.
+    moving_first = by_seat[first, second].T
+    moving_second = by_seat[second, first].T[[1, 0, 2]]
+    wins, losses, draws = np.stack([moving_first, moving_second], axis=1).astype(float, order="C")
     signs = np.array([1.0, -1.0])
     pairs = Pairs(len(names), first, second, wins + losses + draws, wins + draws / 2, signs)
     return RatingModel(names, pairs, draws if draws.any() else None, dependence)

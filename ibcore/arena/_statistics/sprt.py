@@ -19,9 +19,9 @@ from scipy.special import expit
 from ibcore.arena._statistics.bradley_terry import ELO
 from ibcore.arena._statistics.evidence import COUPLE_SCORES, Evidence, Floats, Integers
 
-_FIRST_LOOK = 16  # couples
-_GROWTH = 1.25
-_BISECTIONS = 50
+_FIRST_LOOK = 16  # couples, each two games from one opening with the seats swapped
+_GROWTH = 1.25  # from one look to the next: batches grow, and overshoot by about a quarter at most
+_BISECTIONS = 50  # about all the bits of a float
 
 
 class Outcome(NamedTuple):
@@ -58,7 +58,8 @@ class Test(NamedTuple):
     def log_ratios(self, evidence: Evidence) -> Floats:
         """Return each pairing's evidence for H1 over H0. Repeats of a few games are none."""
         sample = _sample(evidence)
-        null, alternative = expit(self.elo0 / ELO), expit(self.elo1 / ELO)
+        null = expit(self.elo0 / ELO)
+        alternative = expit(self.elo1 / ELO)
         against_null = _misfit(sample, null)
         against_alternative = _misfit(sample, alternative)
         if evidence.book is not None:

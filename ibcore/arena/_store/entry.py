@@ -27,7 +27,8 @@ class _Recognised(NamedTuple):
 
 def enter(ledger: Ledger, referee: Referee, pool: Pool) -> list[Entrant]:
     """Find or add the ledger's tournament and the pool's entrants, and mark them as the latest."""
-    database, settings = ledger.database, ledger.tournament.as_row()
+    database = ledger.database
+    settings = ledger.tournament.as_row()
     database.execute("INSERT OR IGNORE INTO tournaments VALUES (NULL, ?, ?, ?, ?, 0)", settings)
     ((tournament,),) = database.execute(f"SELECT id FROM tournaments WHERE {_SETTINGS}", settings)
     # Users' code runs before the transaction, so that it keeps no other writer waiting.

@@ -47,23 +47,59 @@ _ROWS_A_TABLE = 2**16
 
 
 class StoredGame(NamedTuple):
-    """One game of a stored tournament."""
+    """One game of a stored tournament, as `Store.fetch` and `Store.games` return it.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> _ = arena.round_robin(mnk.Game(3, 3, 3), pool, games=10, store="games.sqlite")
+        >>> game = arena.Store("games.sqlite").fetch("solver", "random", number=1)
+        >>> game.names, game.winner, game.moves
+        (('solver', 'random'), 'solver', [1, 2, 4, 5, 7])
+    """
 
     game: AnyGame
+    """What was played: an `mnk.Game` or a `CustomGame`."""
     names: tuple[str, str]
     """By seat: the first has the stones of the even plies."""
     fingerprints: tuple[str, str]
+    """By seat: what tells each player from other agents of the same name."""
     number: int
+    """Which game of these two it is, from 0."""
     moves: list[int]
     """All of them, the opening's too. An illegal move lost its turn."""
     winner: str | None
+    """The winner's name, or None for a draw."""
 
 
 class Store:
-    """One tournament in a file that `store=` wrote: by default, the one last played in.
+    """Reads one tournament from a file that the option `store=` wrote.
 
-    A tournament is all the games with one game, kind of opening, seed and device. A name means its
-    latest entrant; an earlier one is called by the name, "@" and the start of its fingerprint.
+    A tournament is all the games with one game, kind of opening, seed and device. An entrant is an
+    agent as it was when it played. If different agents have played under one name, the name means
+    the latest. An earlier one is called by the name, "@" and the start of its fingerprint.
+
+    Args:
+        path: The file.
+        tournament: The tournament's number, as `tournaments()` lists it. By default it is the one
+            that was last played in.
+
+    Attributes:
+        tournament: The number of the tournament that is being read.
+        game: Its game.
+        openings: Where its games start.
+        seed: Its seed.
+        device: Where its networks ran.
+
+    Example:
+        >>> from ibcore import agents, arena, mnk
+        >>> pool = {"solver": agents.SolverAgent(), "random": agents.RandomAgent()}
+        >>> _ = arena.round_robin(mnk.Game(3, 3, 3), pool, games=10, store="games.sqlite")
+        >>> store = arena.Store("games.sqlite")
+        >>> store.describe()
+        'tournament 1 of games.sqlite (3,3,3 from 2 random moves, seed 0)'
+        >>> store.result().games, store.pairings()
+        (10, [('random', 'solver')])
     """
 
     def __init__(self, path: FilePath, tournament: int | None = None) -> None:
@@ -72,7 +108,8 @@ class Store:
         self._tournaments = {number: Tournament.from_row(*settings) for number, *settings in rows}
         if not rows or tournament not in (None, *self._tournaments):
             raise ValueError(f"{path} holds only the tournaments {sorted(self._tournaments)}")
-        self.tournament = rows[-1][0] if tournament is None else tournament
+        last_played = list(self._tournaments)[-1]
+        self.tournament = last_played if tournament is None else tournament
         self.game, self.openings, self.seed, self.device = self._tournaments[self.tournament]
         self._entrants: dict[str, Entrant] = {}
         listing = (
@@ -87,7 +124,14 @@ class Store:
     def matching(
         self, *, game: AnyGame | None = None, openings: Any = ..., seed: int | None = None
     ) -> list[int]:
-        """Return the file's tournaments that have the settings given, the last played in first."""
+        """Return the numbers of the file's tournaments with these settings, the latest first.
+
+        Args:
+            game: Their game. By default any.
+            openings: Their openings, as in `Options`. By default any, since None is the empty
+                board.
+            seed: Their seed. By default any.
+        """
 
         def fits(one: Tournament) -> bool:
             if game not in (None, one.game) or seed not in (None, one.seed):
@@ -121,7 +165,11 @@ class Store:
         return list(self._entrants)
 
     def result(self, names: Sequence[str] | None = None) -> Result:
-        """Return the counts of all games among these entrants: by default each name's latest."""
+        """Return the counts of all games among some entrants.
+
+        Args:
+            names: The entrants to include. By default the latest of each name.
+        """
         chosen = self._chosen(names)
         pairs = [places for places, _ in self._pairings(chosen)]
         own_names = [entrant.name for entrant in chosen.values()]
@@ -134,8 +182,15 @@ class Store:
         return tally.result()
 
     def fetch(self, agent: str, opponent: str, number: int = 0) -> StoredGame:
-        """Return a game between two entrants. They are numbered from 0, and seats alternate."""
-        chosen, number = self._chosen([agent, opponent]), checks.integer("number", number)
+        """Return one game between two entrants.
+
+        Args:
+            agent: The name of one.
+            opponent: The name of the other.
+            number: Which of their games, from 0. The seats alternate from one game to the next.
+        """
+        chosen = self._chosen([agent, opponent])
+        number = checks.integer("number", number)
         for places, games in self._pairings(chosen):
             if number >= games:
                 raise ValueError(f"number must be below {games:,}, their number of games")
@@ -144,17 +199,23 @@ class Store:
         raise ValueError(f"{agent!r} and {opponent!r} have not played each other")
 
     def as_played(self, agents: Mapping[str, Agent], **policy: Any) -> dict[str, Agent]:
-        """Find two agents that met by their weights; return them with their names and policies.
+        """Return two agents with the names and policies that they had when they met.
 
-        The parts of a `policy` that are given, as for `with_policy`, must be those that they had.
+        Args:
+            agents: Two agents, which are found among the entrants by their weights.
+            **policy: Parts of the policy that they must have had, as for `with_policy`.
         """
         check_two(self.game, agents)
         return {one.label: one.agent for one in self._find(agents, policy)}
 
     def replay(self, agents: Mapping[str, Agent], number: int | None = None) -> Replay:
-        """Return a game between two entrants with their scores, for which it needs the agents.
+        """Return a stored game with its players' scores, for which it needs the agents.
 
-        They are found by their weights and policies, so their names need not be the stored ones.
+        Args:
+            agents: Two agents. They are found by their weights and policies, so their names need
+                not be the stored ones.
+            number: Which of their games, from 0. By default it is the first in which the first of
+                `agents` moves first.
         """
         check_two(self.game, agents)
         found = {one.label: one for one in self._find(agents, None)}
@@ -168,7 +229,11 @@ class Store:
         return dataclasses.replace(replay, source=f"Game {number:,} of {self.describe()}")
 
     def games(self, names: Sequence[str] | None = None) -> Iterator[StoredGame]:
-        """Yield all games among these entrants: by default each name's latest."""
+        """Yield all games among some entrants.
+
+        Args:
+            names: The entrants to include. By default the latest of each name.
+        """
         chosen = self._chosen(names)
         labels = list(chosen)
         self._require_whole()
@@ -185,6 +250,10 @@ class Store:
         """Write `games` as .csv or .parquet: `first`, `second`, `number`, `winner` and `moves`.
 
         Games from a book also have the number of their `opening`, which ratings take as the unit.
+
+        Args:
+            path: The file to write. Its suffix chooses the format.
+            names: The entrants to include. By default the latest of each name.
         """
         import pandas as pd
 
@@ -233,9 +302,8 @@ class Store:
         if names is None:
             latest = {label: one for label, one in self._entrants.items() if label == one.name}
             active = {place for places, _ in self._pairings(latest) for place in places}
-            return (
-                dict(item for place, item in enumerate(latest.items()) if place in active) or latest
-            )
+            with_games = dict(item for place, item in enumerate(latest.items()) if place in active)
+            return with_games or latest
         if unknown := [name for name in names if name not in self._entrants]:
             raise ValueError(
                 f"{unknown[0]!r} is not in tournament {self.tournament} of {self._path}, whose "

@@ -28,7 +28,8 @@ from ibcore_ext.mnk.games import PAPER_TEMPERATURE
 _GAMES = 256
 _SEARCHED_GAMES = 2  # which take long, and depend on hundreds of answers each
 _BLOCKS = 16
-_TIPPED_DRAWS = 0.003  # of the moves; errors of 1e-5 tip a third as many at the paper's temperature
+# A share of the moves. Errors of 1e-5 tip a third as many at the temperature of Dodge et al.
+_TIPPED_DRAWS = 0.003
 _LEAST_LOG_ODDS = -25  # against the best square: a draw never takes a square below this
 
 
