@@ -18,14 +18,36 @@ _LONGEST_CAPTION = 1000
 
 
 def occlusion(agent: agents.Agent, position: mnk.Positions) -> tuple[NDArray, str]:
-    """Return, for each stone, how far the score of the agent's best move falls without it."""
+    """Explain an agent's best move by how far its score falls when each stone is taken away.
+
+    This is occlusion sensitivity (Zeiler and Fergus, 2014). Give it to `Viewer` as one of its
+    `explanations`, or take it as the model for one of your own.
+
+    Args:
+        agent: An agent that gives scores. For a searching agent, its network is used.
+        position: A batch of one position.
+
+    Returns:
+        The fall for each square, with the shape (rows, columns), and a caption. It is NaN for an
+        empty square and, under gravity, for a stone with another on top.
+
+    Example:
+        >>> import numpy as np
+        >>> from ibcore import agents, mnk
+        >>> from ibcore_web import occlusion
+        >>> game = mnk.Game(9, 4, 4)
+        >>> falls, caption = occlusion(agents.pretrained(game), game.position(["D2", "E2", "D3"]))
+        >>> falls.shape, int(np.isfinite(falls).sum())  # one number for each of the three stones
+        ((4, 9), 3)
+    """
     if isinstance(agent, agents.SearchAgent):
         agent = agent.network
     if not isinstance(agent, agents.ScoringAgent):
         raise TypeError(f"occlusion needs an agent that gives scores, not {agent!r}")
     board = position.boards[0]
     scores = agent.scores(position, threads=1)[0]
-    row, column = divmod(int(np.where(position.legal[0], scores, -np.inf).argmax()), board.shape[1])
+    best_move = int(np.where(position.legal[0], scores, -np.inf).argmax())
+    row, column = divmod(best_move, board.shape[1])
     saliency = np.full(board.shape, np.nan)
     is_removable = board != 0
     if position.game.gravity:  # taking a stone from under another would leave that floating

@@ -1,6 +1,7 @@
 """Self-contained pages: one HTML file with its data, style and scripts, that needs no network."""
 
 import base64
+import math
 import os
 from abc import ABC, abstractmethod
 from importlib import resources
@@ -30,7 +31,11 @@ class Page(ABC):
         """Return the page."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page as one HTML file."""
+        """Write the page as one HTML file.
+
+        Args:
+            path: The file to write. One that is already there is replaced.
+        """
         with io.atomic_write(path) as file:
             file.write(self.html().encode())
 
@@ -53,7 +58,7 @@ def render(*, title: str, source: str, module: str, data: dict[str, Any]) -> str
 
 def rounded(values: np.ndarray) -> list[float | None]:
     """Return numbers as short JSON, with None for NaN."""
-    return [float(f"{value:.6g}") if value == value else None for value in values.tolist()]
+    return [None if math.isnan(value) else float(f"{value:.6g}") for value in values.tolist()]
 
 
 def _static(name: str) -> str:

@@ -29,7 +29,30 @@ COLOURS = JERSEYS["Blue"], JERSEYS["Orange"]
 
 
 class Viewer(pages.Page):
-    """A page that steps through a game. It shows itself in a notebook, and needs no network."""
+    """A web page that steps through a game, with charts of what its agents thought of each move.
+
+    It shows itself in a notebook, and `save` writes it as one file that needs no network. The
+    charts "through-time", "on-board" and "best-to-worst" follow Dodge et al. (2022). The chart
+    "groups" shows the scores as an abstraction, after Sanneman et al. (2024).
+
+    Args:
+        replay: The game, such as `arena.replay` returns.
+        show: The explanations on screen at first. By default they are your own, or else
+            "through-time" and a searching agent's "visits".
+        explanations: Your own, by name. Each is a function of an agent and a position that
+            returns a number for each square and a caption, as `occlusion` does.
+        blunders: Whether to mark proved blunders on the time line.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from ibcore import agents, arena, mnk
+        >>> from ibcore_web import Viewer
+        >>> game = mnk.Game(9, 4, 4)
+        >>> pool = {"network": agents.pretrained(game), "random": agents.RandomAgent()}
+        >>> Viewer(arena.replay(game, pool), show=["on-board", "groups"]).save("game.html")
+        >>> "<title>network v random</title>" in Path("game.html").read_text()
+        True
+    """
 
     def __init__(
         self,
@@ -39,16 +62,6 @@ class Viewer(pages.Page):
         explanations: Mapping[str, Explainer] | None = None,
         blunders: bool = True,
     ) -> None:
-        """Make a page.
-
-        Args:
-            replay: The game.
-            show: The explanations on screen at first: by default your own, or else Through-Time
-                and a searching agent's "visits".
-            explanations: Your own, by name. Each is a function of an agent and a position that
-                returns a number for each square and a caption, as `occlusion` does.
-            blunders: Whether to mark proved blunders on the time line.
-        """
         self._marks_blunders = blunders
         self._replay = replay
         self._own = dict(explanations or {})

@@ -1,4 +1,8 @@
-"""Both papers' studies in a browser. It needs the extra `[study]`."""
+"""Runs the studies of Sanneman et al. and of Dodge et al. in a browser.
+
+Write a study file from `template`, read it with `Settings.read`, and `serve` it. Then `tables` has
+the answers, and `analysis` their statistics. It needs the extra `[study]`.
+"""
 
 from ibcore_web.study.people import delete, find, participants
 from ibcore_web.study.server import serve

@@ -16,7 +16,8 @@ class AbstractionTask(Protocol):
     def __init__(self, settings: Settings, records: Records) -> None:
         super().__init__(settings, records)
         assert settings.abstraction is not None
-        self._task, folder = settings.abstraction, settings.file.parent
+        self._task = settings.abstraction
+        folder = settings.file.parent
         self._plans = [scenarios.plan(one, self._task, folder) for one in self._task.scenarios]
         kinds = dict.fromkeys(plan["paints"] is not None for plan in self._plans)
         examples = [scenarios.example(kind, self._task, folder) for kind in kinds]
@@ -40,7 +41,8 @@ class AbstractionTask(Protocol):
         self._settle(design, forms)
 
     def _main_pages(self, who: Participant) -> list[Page]:
-        task, texts = self._task, {"rank": self._task.rank, "path": self._task.path}
+        task = self._task
+        texts = {"rank": task.rank, "path": task.path}
         content = {"kind": "examples", "title": "How it works", "text": task.instructions}
         pages = [
             Page(
@@ -56,8 +58,10 @@ class AbstractionTask(Protocol):
         return pages + form("attention-after", "Nearly done", task.attention[1:])
 
     def _scenario(self, position: int, shown: dict[str, Any]) -> list[Page]:
-        task, title = self._task, f"Map {position} of {len(self._plans)}"
-        count, route = len(shown["ranked"]), shown["route"]
+        task = self._task
+        title = f"Map {position} of {len(self._plans)}"
+        count = len(shown["ranked"])
+        route = shown["route"]
 
         def is_ranks(answer: Any) -> bool:
             if not isinstance(answer, list) or len(answer) != count:
@@ -97,7 +101,9 @@ def orders(count: int) -> list[list[int]]:
     """Return Williams's Latin square, which balances both places and neighbours."""
     first = [(place + 1) // 2 * (1 if place % 2 else -1) for place in range(count)]
     rows = [[(item + shift) % count for item in first] for shift in range(count)]
-    return rows + [row[::-1] for row in rows] * (count % 2)
+    if count % 2 == 1:  # an odd square balances neighbours only together with its mirror image
+        rows += [row[::-1] for row in rows]
+    return rows
 
 
 def _shown(plan: scenarios.Plan, cell: int) -> dict[str, Any]:

@@ -17,7 +17,23 @@ def _state_of(finished: bool, excluded: bool) -> str:
 
 
 def participants(path: Path) -> list[dict[str, Any]]:
-    """Return each one's name, recruiter's id, time of joining, state, and own link's path."""
+    """List everyone who has joined a study.
+
+    Args:
+        path: The study's database, which is `Settings.database`.
+
+    Returns:
+        A dictionary for each. `participant` is their name in the results, `recruiter` their id from
+        the recruiter or None, and `joined` the time. `state` is "finished", "unfinished" or, after
+        a failed check, "excluded". `link` is the path of their own link, which lets them go on.
+
+    Example:
+        >>> from ibcore_web import study
+        >>> from ibcore_web.study._example import simulated_database
+        >>> database = simulated_database("listed")  # stands in for a study that has been served
+        >>> [(one["participant"], one["state"]) for one in study.participants(database)]
+        [('P001', 'finished'), ('P002', 'unfinished')]
+    """
     with opened(path) as records:
         listing = "SELECT id, recruiter, joined, finished, excluded, token FROM participants"
         rows = records.rows(listing)
@@ -34,9 +50,26 @@ def participants(path: Path) -> list[dict[str, Any]]:
 
 
 def find(path: Path, who: str, kind: str | None = None) -> dict[str, Any]:
-    """Return one of `participants`. `kind` says whether `who` is a "participant" or a "recruiter".
+    """Look up one participant, by their name in the results or by their recruiter's id.
 
-    It can be left out only where none of the recruiter's ids looks like one of our names.
+    Args:
+        path: The study's database, which is `Settings.database`.
+        who: The name that the study gave them, such as "P007", or the id from their recruiter.
+        kind: Which of those `who` is: "participant" or "recruiter". It is needed only if some of
+            the recruiter's ids look like the study's names.
+
+    Returns:
+        Their entry in `participants`.
+
+    Raises:
+        ValueError: If `who` does not single out one participant.
+
+    Example:
+        >>> from ibcore_web import study
+        >>> from ibcore_web.study._example import simulated_database
+        >>> database = simulated_database("searched")  # stands in for a study that has been served
+        >>> study.find(database, "sim-2")["participant"]
+        'P002'
     """
     people = participants(path)
     if kind is None:
@@ -58,7 +91,28 @@ def find(path: Path, who: str, kind: str | None = None) -> dict[str, Any]:
 
 
 def delete(path: Path, who: str, kind: str | None = None) -> str:
-    """Erase the participant whom `find` finds, and return their name."""
+    """Erase one participant and all their answers, for good.
+
+    Tables and reports that were written earlier are not changed.
+
+    Args:
+        path: The study's database, which is `Settings.database`.
+        who: The name that the study gave them, such as "P007", or the id from their recruiter.
+        kind: Which of those `who` is: "participant" or "recruiter". It is needed only if some of
+            the recruiter's ids look like the study's names.
+
+    Returns:
+        The name that they had in the results.
+
+    Example:
+        >>> from ibcore_web import study
+        >>> from ibcore_web.study._example import simulated_database
+        >>> database = simulated_database("erased")  # stands in for a study that has been served
+        >>> study.delete(database, "sim-1")
+        'P001'
+        >>> [one["participant"] for one in study.participants(database)]
+        ['P002']
+    """
     person = find(path, who, kind)
     with opened(path) as records:
         records.rows("DELETE FROM participants WHERE token = ?", person["link"].removeprefix("/p/"))

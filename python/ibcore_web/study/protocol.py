@@ -74,9 +74,8 @@ class Protocol(ABC):
         }
         questions = {page: [one.design() for one in asked] for page, asked in forms.items()}
         self.records.settle(design | {"questions": questions}, derive)
-        for (
-            who
-        ) in self.records.unfinished():  # in format version 1, their last page could be removed
+        # In format version 1, the only page that someone had left could be removed from the study.
+        for who in self.records.unfinished():
             if not self.remaining(who):
                 self.records.finish(who)
 
@@ -143,7 +142,8 @@ class Protocol(ABC):
             raise RefusedError("That is not the page that you are on: please reload.", 409)
         if fault := remaining[0].fault(value):
             raise RefusedError(fault)
-        self.records.answer(who, page, value, len(remaining) == 1, remaining[0].excludes(value))
+        excludes = remaining[0].excludes(value)
+        self.records.answer(who, page, value, is_last=len(remaining) == 1, excludes=excludes)
 
     def keep_draft(self, who: Participant, name: str, value: Any) -> None:
         """Keep what has been filled in so far, unless its form has been sent meanwhile."""

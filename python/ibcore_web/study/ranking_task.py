@@ -25,9 +25,11 @@ MAX_GAMES = 500
 """For one participant."""
 
 _PRACTICE_COLOURS = "#FFFFFF", "#777777"
-_LEARNER, _COACH = "Your side", "Practice agent"
+_LEARNER = "Your side"
+_COACH = "Practice agent"
 _FALLING = "\n\nIn this game, a piece falls to the lowest empty square of its column."
 _PRACTICE_ROLLOUTS = 200
+_LEADS = 12  # picks the explanation shown first; it divides evenly among 1, 2, 3 or 4 of them
 Made = tuple[GameRow, dict[str, Any]]
 
 
@@ -39,7 +41,9 @@ class RankingTask(Protocol):
     ) -> None:
         super().__init__(settings, records)
         assert settings.ranking is not None
-        self._task, self._game, self._pool = settings.ranking, game, dict(pool)
+        self._task = settings.ranking
+        self._game = game
+        self._pool = dict(pool)
         _check(self._task, pool)
         self._explainers = _explainers(self._task.own_explanations, settings.file.parent)
         self._practice_explainers = self._explainers
@@ -70,7 +74,7 @@ class RankingTask(Protocol):
             anyone = Participant(0, {"condition": place} | self._drawn())
             colours = list(anyone.assignment["jerseys"])
             for colour, opponent in zip(colours, [*colours[1:], colours[0]], strict=True):
-                self.make_game(anyone, 1, colour, opponent, True)
+                self.make_game(anyone, 1, colour, opponent, agent_first=True)
             try:
                 self.make_practice(anyone, [self._game.squares - 1])
             except ValueError:  # the researcher's function may need a network of their own
@@ -79,7 +83,8 @@ class RankingTask(Protocol):
 
     def _drawn(self) -> dict[str, Any]:
         names = secrets.SystemRandom().sample(list(self._pool), len(self._pool))
-        return {"jerseys": dict(zip(JERSEYS, names, strict=False)), "lead": secrets.randbelow(12)}
+        jerseys = dict(zip(JERSEYS, names, strict=False))
+        return {"jerseys": jerseys, "lead": secrets.randbelow(_LEADS)}
 
     def _main_pages(self, who: Participant) -> list[Page]:
         def is_order(answer: Any) -> bool:
@@ -143,11 +148,13 @@ class RankingTask(Protocol):
     # The tutorial
 
     def _tutorial(self, who: Participant) -> dict[str, Any]:
+        text = self._task.tutorial.replace("{k}", str(self._game.k))
+        if self._game.gravity:
+            text += _FALLING
         return {
             "kind": "tutorial",
             "title": "Practice",
-            "text": self._task.tutorial.replace("{k}", str(self._game.k))
-            + (_FALLING if self._game.gravity else ""),
+            "text": text,
             "explanations": [
                 name
                 for name in self._offered(who)
@@ -157,8 +164,10 @@ class RankingTask(Protocol):
         }
 
     def _practice(self, who: Participant) -> dict[str, Any]:
-        stored = self.records.record(who, PRACTICE)
-        return json.loads(stored) if stored else self.make_practice(who, [])[1]
+        if stored := self.records.record(who, PRACTICE):
+            return json.loads(stored)
+        _, record = self.make_practice(who, [])
+        return record
 
     def practice_moves(self, who: Participant, ply: int, square: int) -> list[int] | None:
         """Return the practice game's moves with this one, or None if that ply has been played."""
@@ -217,12 +226,16 @@ class RankingTask(Protocol):
     def is_new_game(self, who: Participant, number: int, agent: str, opponent: str) -> bool:
         """Say whether this game has yet to be made, or raise if it may not be."""
         self._require_page(who, "ranking")
-        games, answered = self.records.games(who), self.records.answered(who)
+        games = self.records.games(who)
+        answered = self.records.answered(who)
         if number <= len(games):
-            if (games[number - 1].agent, games[number - 1].opponent) != (agent, opponent):
+            made = games[number - 1]
+            if made.agent != agent or made.opponent != opponent:
                 raise RefusedError("You have started another game in another window.", 409)
             return False
-        if number > len(games) + 1 or len({agent, opponent} & set(who.assignment["jerseys"])) < 2:
+        jerseys = who.assignment["jerseys"]
+        are_two_agents = agent != opponent and agent in jerseys and opponent in jerseys
+        if number > len(games) + 1 or not are_two_agents:
             raise RefusedError("Choose two different agents.")
         if not self._seconds_left(who, time.time()) or number > MAX_GAMES:
             raise RefusedError("No more games can start: please give your ranking.", 409)
@@ -299,7 +312,7 @@ def _rollout_outcomes(game: mnk.Game, planes: np.ndarray) -> np.ndarray:
     """The practice agent: it has scores on any board, and says nothing about the pool."""
     boards = planes[:, 0] - planes[:, 1]
     each = [
-        mnk.rollout_values(b[None], game=game, rollouts=_PRACTICE_ROLLOUTS, threads=1)
-        for b in boards
+        mnk.rollout_values(board[None], game=game, rollouts=_PRACTICE_ROLLOUTS, threads=1)
+        for board in boards
     ]
     return np.concatenate(each)

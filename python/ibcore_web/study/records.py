@@ -123,7 +123,8 @@ class Records:
 
         It can change only while nobody has joined.
         """
-        stored, design = self.get("design"), json.loads(json.dumps(design))
+        stored = self.get("design")
+        design = json.loads(json.dumps(design))  # as it will be read back, with lists for tuples
         if stored and "questions" not in stored:  # format version 1 did not keep them
             stored["questions"] = design["questions"]
             self.put("design", stored)
@@ -254,7 +255,8 @@ class Records:
     def games(self, who: Participant) -> list[GameRow]:
         """Return the games of the main task, in order."""
         listing = f"SELECT {', '.join(GameRow._fields)} FROM games WHERE participant = ? ORDER BY 1"
-        return [GameRow(*row) for row in self.rows(listing, who.id) if row[0] != PRACTICE]
+        games = [GameRow(*row) for row in self.rows(listing, who.id)]
+        return [game for game in games if game.number != PRACTICE]
 
     def record(self, who: Participant, number: int) -> str | None:
         """Return a game as JSON for the viewer."""
@@ -322,7 +324,8 @@ def _differences(stored: dict[str, Any], design: dict[str, Any]) -> list[str]:
     """Name the parts of two designs that differ, with the pages whose questions do."""
     changed = [key for key in design | stored if design.get(key) != stored.get(key)]
     if "questions" in changed:
-        before, after = stored["questions"], design["questions"]
+        before = stored["questions"]
+        after = design["questions"]
         pages = [page for page in before | after if before.get(page) != after.get(page)]
         changed[changed.index("questions")] = f"questions ({', '.join(pages)})"
     return changed

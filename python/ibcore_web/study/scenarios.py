@@ -14,7 +14,9 @@ from ibcore_web.study.settings import Abstraction, Scenario
 
 MAX_SIDE = 12
 _COLOUR_REWARDS = ("blue", "binned-blue")
-_RANKED_SQUARES, _RANKED_COLOURS, _SAMPLE_SIDE = 25, 8, 5
+_RANKED_SQUARES = 25  # the most that a participant is asked to rank: all of a 5 x 5 grid
+_RANKED_COLOURS = 8  # one from each band of blueness
+_SAMPLE_SIDE = 5  # of the grid of sampled colours in which a participant marks a route
 
 Plan = dict[str, Any]
 """A scenario: the true `rewards` of its states, and its `cells`, an abstraction each.
@@ -61,7 +63,8 @@ def example(is_of_colours: bool, task: Abstraction, folder: Path) -> Plan:
         )
     else:
         grid = np.array([[0, 0, -1, -1], [0.5, 0, -1, 0], [0.5, 0.5, 0.5, 0]])
-        layout, rewards = _grid(grid, generator)[0], grid.ravel()
+        layout, _ = _grid(grid, generator)
+        rewards = grid.ravel()
     sizes = -np.abs(rewards[layout["ranked"]])
     answers = {"ranks": (np.unique(sizes, return_inverse=True)[1] + 1).tolist()}
     answers["path"] = _best_path(rewards[np.array(layout["route"])])
@@ -116,16 +119,16 @@ def _grid(grid: NDArray, generator: np.random.Generator) -> tuple[Plan, dict[str
 def _colours(
     task: Abstraction, folder: Path, generator: np.random.Generator
 ) -> tuple[Plan, dict[str, NDArray]]:
-    """The states are the chips that the paper shows. Those to rank are spread over the blues."""
+    """The states are the chips that Sanneman et al. show. Those to rank span the blues."""
     palette = domains.palette(folder / task.chips if task.chips else None)
     shown = palette.shown
-    octets = (
-        (255 * palette.chips[["red", "green", "blue"]].to_numpy()[shown]).round().astype(np.uint8)
-    )
+    rgb = palette.chips[["red", "green", "blue"]].to_numpy()[shown]
+    octets = (255 * rgb).round().astype(np.uint8)
     bands = np.array_split(palette.blue[shown].argsort(kind="stable"), _RANKED_COLOURS)
+    route = generator.choice(len(octets), (_SAMPLE_SIDE, _SAMPLE_SIDE), replace=False)
     layout = {
         "chart": np.nan_to_num(palette.chart(shown.cumsum() - 1), nan=-1).astype(int).tolist(),
-        "route": generator.choice(len(octets), (_SAMPLE_SIDE,) * 2, replace=False).tolist(),
+        "route": route.tolist(),
         "ranked": generator.permutation([generator.choice(band) for band in bands]).tolist(),
         "paints": [f"#{bytes(colour).hex()}" for colour in octets],
     }
@@ -140,13 +143,16 @@ def _cell(rung: explain.Abstraction) -> dict[str, Any]:
 
 def _plain(values: Any) -> Any:
     """Drop the last digits, so that a design is the same on any machine."""
-    return (np.char.mod("%.10g", np.round(values, 13)).astype(float) + 0).tolist()
+    rounded = np.char.mod("%.10g", np.round(values, 13)).astype(float)
+    return (rounded + 0).tolist()  # adding zero turns -0.0 into 0.0
 
 
 def _best_path(rewards: NDArray) -> list[list[int]]:
+    """Return the squares of the most rewarding route across a grid, by steps right and down."""
     best: dict[tuple[int, int], tuple[float, list[list[int]]]] = {}
     for (row, column), reward in np.ndenumerate(rewards):
         before = [best[key] for key in ((row - 1, column), (row, column - 1)) if key in best]
         total, path = max(before, default=(0, []))
         best[row, column] = total + reward, [*path, [row, column]]
-    return best[row, column][1]
+    _, path = best[row, column]
+    return path

@@ -79,7 +79,8 @@ class _Event(BaseModel):
     """The window that it comes from."""
 
 
-_Answer, _Events = RootModel[JsonValue], RootModel[list[_Event]]
+_Answer = RootModel[JsonValue]
+_Events = RootModel[list[_Event]]
 
 
 def serve(
@@ -91,7 +92,34 @@ def serve(
     port: int = 8000,
     announce: Callable[[str], object] = print,
 ) -> None:
-    """Announce the invitation, and run a study until Ctrl-C. A Ranking Task needs its agents."""
+    """Run a study until Ctrl-C, and announce the link that invites participants.
+
+    Answers are saved as they come, in `settings.database`. Serving the study again goes on from
+    there.
+
+    Args:
+        settings: The study file, from `Settings.read`.
+        game: The game of a Ranking Task.
+        pool: The agents of a Ranking Task, by name.
+        host: The address to listen on. By default only this computer can join. To let others in,
+            the study file must have a consent text of your own.
+        port: The port to listen on, or 0 for any that is free.
+        announce: A function that is called with the invitation link once the study is ready.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from ibcore import agents, mnk
+        >>> from ibcore_web import study
+        >>> _ = Path("served.toml").write_text(study.template("ranking"))
+        >>> settings = study.Settings.read("served.toml")
+        >>> game = mnk.Game(9, 4, 4)
+        >>> base = agents.pretrained(game)
+        >>> pool = {"base": base, "mutant": agents.mutate(base, layer="stem", sd=1)}
+        >>> settings.has_own_consent  # so it can run only on this computer
+        False
+        >>> study.serve(settings, game, pool)  # doctest: +SKIP
+        http://127.0.0.1:8000/join/...
+    """
     family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     if not (ipaddress.ip_address(address[0]).is_loopback or settings.has_own_consent):
         raise ValueError(f"write your own consent text in {settings.file} before others can join")
@@ -123,9 +151,8 @@ def serve(
 
 
 def _application(protocol: Protocol) -> FastAPI:
-    app = FastAPI(
-        openapi_url=None, redirect_slashes=False
-    )  # a redirect would lose a proxy's prefix
+    # A redirect would lose a proxy's prefix.
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
     records = protocol.records
     files = {
         file.name: file.read_bytes()
@@ -181,7 +208,8 @@ def _application(protocol: Protocol) -> FastAPI:
     @app.post("/p/{token}/answers/{page}")
     async def answer(token: str, page: str, request: Request) -> Response:
         body = await _read(request, _Answer)
-        protocol.answer(who := records.find(token), page, body.root)
+        who = records.find(token)
+        protocol.answer(who, page, body.root)
         return JSONResponse(protocol.page(who))
 
     @app.post("/p/{token}/drafts/{name}")
@@ -213,7 +241,8 @@ def _add_games(app: FastAPI, task: RankingTask, players: ThreadPoolExecutor) -> 
 
     @app.post("/p/{token}/practice")
     async def practise(token: str, request: Request) -> Response:
-        move, who = await _read(request, _Move), records.find(token)
+        move = await _read(request, _Move)
+        who = records.find(token)
         if moves := task.practice_moves(who, move.ply, move.square):
             made = await aside(task.make_practice, who, moves)
             if task.practice_moves(who, move.ply, move.square):  # unless a twin request won
@@ -222,17 +251,20 @@ def _add_games(app: FastAPI, task: RankingTask, players: ThreadPoolExecutor) -> 
 
     @app.post("/p/{token}/games")
     async def start(token: str, request: Request) -> Response:
-        new, who = await _read(request, _NewGame), records.find(token)
-        if task.is_new_game(who, *(wish := (new.number, new.agent, new.opponent))):
+        new = await _read(request, _NewGame)
+        who = records.find(token)
+        wish = new.number, new.agent, new.opponent
+        if task.is_new_game(who, *wish):
             made = await aside(task.make_game, who, *wish, new.agent_first)
-            if task.is_new_game(who, *wish):
+            if task.is_new_game(who, *wish):  # unless a twin request won
                 records.put_game(who, *made)
         return JSONResponse(task.page(who))
 
     @app.post("/p/{token}/reviews")
     async def review(token: str, request: Request) -> Response:
         body = await _read(request, _Review)
-        task.review(who := records.find(token), body.number, body.answers)
+        who = records.find(token)
+        task.review(who, body.number, body.answers)
         return JSONResponse(task.page(who))
 
 

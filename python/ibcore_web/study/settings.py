@@ -169,7 +169,25 @@ class Abstraction(_Table):
 
 
 class Settings(_Table):
-    """A study file, with the template's values for whatever it leaves out."""
+    """A checked study file, with the template's values for whatever it leaves out.
+
+    Make one with `Settings.read`. The comments in `template` explain every key.
+
+    Attributes:
+        file: The study file. The paths in it start from its folder.
+        version: The version of the file format.
+        study: The table `[study]`: the title, the consent text and the general questions.
+        ranking: The table `[ranking]`, if it is a Ranking Task (Dodge et al., 2022).
+        abstraction: The table `[abstraction]`, if it studies abstractions (Sanneman et al., 2024).
+
+    Example:
+        >>> from pathlib import Path
+        >>> from ibcore_web import study
+        >>> _ = Path("short.toml").write_text("ranking.minutes = 20")
+        >>> settings = study.Settings.read("short.toml")
+        >>> settings.ranking.minutes, settings.study.max_participants, settings.database.name
+        (20.0, 1000, 'short.sqlite')
+    """
 
     file: Path
     version: int
@@ -179,10 +197,15 @@ class Settings(_Table):
 
     @classmethod
     def read(cls, path: Path | str) -> Self:
-        """Read and check a study file."""
+        """Read and check a study file.
+
+        Args:
+            path: A TOML file with one of the tables `[ranking]` and `[abstraction]`.
+        """
         with io.naming(path) as file:
             given = tomllib.loads(file.read_text("utf-8-sig"))
-            if len(kinds := [kind for kind in KINDS if kind in given]) != 1:
+            kinds = [kind for kind in KINDS if kind in given]
+            if len(kinds) != 1:
                 raise ValueError("it must have one of the tables [ranking] and [abstraction]")
             if given.get("version", VERSION) not in range(1, VERSION + 1):
                 raise ValueError(f"it has format version {given['version']}: upgrade ibcore")
@@ -227,7 +250,23 @@ class Settings(_Table):
 
 
 def template(kind: str, agents: Sequence[str] = ()) -> str:
-    """Return a commented study file of one of KINDS."""
+    """Return the text of a new study file, with comments that explain every key.
+
+    Args:
+        kind: "ranking" for the Ranking Task of Dodge et al. (2022), or "abstraction" for the study
+            of Sanneman et al. (2024).
+        agents: For a Ranking Task, the agents to rank, named as for `ibcore tournament`.
+
+    Returns:
+        TOML, to save and edit.
+
+    Example:
+        >>> import tomllib
+        >>> from ibcore_web import study
+        >>> text = study.template("ranking", ["new.safetensors", "old.safetensors"])
+        >>> tomllib.loads(text)["ranking"]["agents"]
+        ['new.safetensors', 'old.safetensors']
+    """
     if kind not in KINDS:
         raise ValueError(f"kind must be {' or '.join(KINDS)}, not {kind!r}")
     folder = resources.files("ibcore_web") / "templates"

@@ -35,7 +35,27 @@ class _Person(NamedTuple):
 
 
 def tables(path: Path) -> Tables:
-    """Return `participants`, with `trials` and `ranks` or else the Ranking Task's four tables."""
+    """Read all of a study's answers as tidy tables.
+
+    Args:
+        path: The study's database, which is `Settings.database`.
+
+    Returns:
+        DataFrames by name. Every study has `participants`. A study of abstractions also has
+        `trials` and `ranks`, and a Ranking Task has `truth`, `rankings`, `games` and `events`.
+
+    Example:
+        >>> from ibcore_web import study
+        >>> from ibcore_web.study._example import simulated_database
+        >>> database = simulated_database("tabled")  # stands in for a study that has been served
+        >>> found = study.tables(database)
+        >>> list(found)
+        ['participants', 'trials', 'ranks']
+        >>> found["participants"][["participant", "finished", "last_page"]]
+          participant  finished last_page
+        0        P001      True    path-2
+        1        P002     False   consent
+    """
     with opened(path) as records:
         if (design := records.get("design")) is None:
             raise ValueError(f"{path} holds no study yet: serve it first")
@@ -47,7 +67,24 @@ def tables(path: Path) -> Tables:
 
 
 def analysis(found: Tables) -> study.RankingStudy | study.AbstractionStudy:
-    """Return the analysis of `tables`. It leaves out the excluded, and those with parts missing."""
+    """Prepare a study's tables for statistics and figures.
+
+    It leaves out participants who failed a check, and those with parts missing.
+
+    Args:
+        found: What `tables` returned.
+
+    Returns:
+        An `ibcore.study.RankingStudy` or `AbstractionStudy`, according to the kind of study.
+
+    Example:
+        >>> from ibcore_web import study
+        >>> from ibcore_web.study._example import simulated_database
+        >>> database = simulated_database("analysed")  # stands in for a study that has been served
+        >>> results = study.analysis(study.tables(database))
+        >>> results.trials["participant"].tolist()  # two maps; P002 left before the first
+        ['P001', 'P001']
+    """
     if "trials" in found:
         return study.AbstractionStudy(found["trials"])
     truth = found["truth"]["agent"].tolist()
@@ -57,7 +94,8 @@ def analysis(found: Tables) -> study.RankingStudy | study.AbstractionStudy:
 
 
 def _people(records: Records) -> list[_Person]:
-    answers, times = defaultdict[int, dict](dict), defaultdict[int, dict](dict)
+    answers = defaultdict[int, dict](dict)
+    times = defaultdict[int, dict](dict)
     for who, page, value, time in records.rows("SELECT * FROM answers ORDER BY time"):
         answers[who][page] = json.loads(value)
         times[who][page] = time
@@ -98,7 +136,10 @@ def _frame(rows: list[dict[str, Any]], columns: str) -> pd.DataFrame:
 
 def _ranking_tables(records: Records, design: dict[str, Any], people: list[_Person]) -> Tables:
     truth = records.get("truth")
-    rankings, games, events, results = [], [], [], {}
+    rankings = []
+    games = []
+    events = []
+    results = {}
     for person in people:
         names = person.assignment["jerseys"]
         result = {"condition": design["conditions"][person.assignment["condition"]]["name"]}
@@ -173,7 +214,8 @@ def _events(records: Records, person: _Person) -> pd.DataFrame:
 def _trials(design: dict[str, Any], people: list[_Person]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return a row for each scenario that someone was given, and one for each rank in it."""
     plans = design["scenarios"]
-    trials, ranks = [], []
+    trials = []
+    ranks = []
     for person in people:
         for position, place in enumerate(orders(len(plans))[person.assignment["order"]], 1):
             plan = plans[place]

@@ -41,7 +41,8 @@ def recognise(records: Records, pool: Pool) -> tuple[dict[str, str], dict[str, s
     """
     old_marks = (records.get("design") or {}).get("agents", {})
     old_identities = records.get("identities") or {}
-    marks, identities = {}, {}
+    marks = {}
+    identities = {}
     for name, agent in pool.items():
         if name in old_identities:
             old = agents.Identity.loads(old_identities[name])
