@@ -12,7 +12,9 @@ from ibcore.explain import Abstraction, Ladder, domains
 
 Drawn = tuple[Figure, pd.DataFrame]
 
-_GRID_SIZES, _COLOUR_SIZES = (2, 3, 5), (2, 4, 8)  # low, medium and high complexity
+# The numbers of groups at low, medium and high complexity.
+_GRID_SIZES = (2, 3, 5)
+_COLOUR_SIZES = (2, 4, 8)
 
 
 def draw_all(palette: domains.Palette) -> Iterator[tuple[int, Figure, pd.DataFrame]]:

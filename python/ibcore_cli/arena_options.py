@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 DEFAULT_STORE = Path("ibcore-games.sqlite")
 _STORAGE = "Keeping games"
 _STORE = typer.Option(
-    help="The file of games. Those in it are not played again.", rich_help_panel=_STORAGE
+    help="The file that keeps the games, so that none is played twice.", rich_help_panel=_STORAGE
 )
 
 Agents = Annotated[list[str], typer.Argument(help=pool.HELP, metavar="AGENT...")]
@@ -46,7 +46,9 @@ class Players:
     ] = None
     search: Annotated[
         int | None,
-        typer.Option(help="Let networks search, with so many simulations a move.", metavar="N"),
+        typer.Option(
+            help="Let networks search, with this many simulations for each move.", metavar="N"
+        ),
     ] = None
 
     @property
@@ -121,7 +123,10 @@ class PlayingAndKeeping(Playing):
 
     store: Annotated[Path, _STORE] = DEFAULT_STORE
     no_store: Annotated[
-        bool, typer.Option("--no-store", help="Keep no games.", rich_help_panel=_STORAGE)
+        bool,
+        typer.Option(
+            "--no-store", help="Do not keep the games in a file.", rich_help_panel=_STORAGE
+        ),
     ] = False
 
     @property
@@ -135,7 +140,8 @@ class WithOpponents(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Repeat `--against` before each of its words."""
-        spelled, in_list = list[str](), False
+        spelled: list[str] = []
+        in_list = False
         for word in args:
             if in_list and not word.startswith("-") and spelled[-1] != "--against":
                 spelled.append("--against")

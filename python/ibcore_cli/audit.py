@@ -18,10 +18,15 @@ _MEASURES = "missed_wins", "missed_blocks", "blunders", "agreement"
 
 def audit(
     agents: Annotated[list[str] | None, typer.Argument(help=pool.HELP, metavar="AGENT...")] = None,
-    positions: Annotated[int, typer.Option(help="The size of the suite.")] = 3000,
+    positions: Annotated[
+        int, typer.Option(help="How many positions to test the agents on.")
+    ] = 3000,
     nodes: Annotated[
         int | None,
-        typer.Option(help="The solver's budget for a move.", show_default="by the game"),
+        typer.Option(
+            help="The most positions that the solver looks at to judge a move.",
+            show_default="by the game",
+        ),
     ] = None,
     by: Annotated[
         list[str] | None, typer.Option(help="Also split the table by phase, or by direction.")
@@ -32,7 +37,7 @@ def audit(
     ] = None,
     store: Annotated[
         Path | None,
-        typer.Option(help="Take the positions from this store. With no agents, judge its moves."),
+        typer.Option(help="Use this file of games. If no agents are given, judge its moves."),
     ] = None,
     tournament: options.StoredTournament = None,
     openings: arena_options.Openings = "random",

@@ -23,7 +23,8 @@ def demo(
 
     from ibcore import agents, arena, ib, mnk
 
-    progress, game = terminal.show_progress(), mnk.Game(9, 4, 4)
+    progress = terminal.show_progress()
+    game = mnk.Game(9, 4, 4)
 
     with _part("1. How finely is a noisy dial worth reading?"):
         dial = np.arange(200)

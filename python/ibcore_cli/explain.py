@@ -22,15 +22,20 @@ def explain(
     max_groups: Annotated[
         int | None,
         typer.Option(
-            help="A budget of groups.", show_default=f"{_DEFAULT_GROUPS} if there is no budget"
+            help="The most groups to use.", show_default=f"{_DEFAULT_GROUPS} if there is no budget"
         ),
     ] = None,
-    max_complexity: Annotated[float | None, typer.Option(help="A budget in bits.")] = None,
+    max_complexity: Annotated[
+        float | None, typer.Option(help="The most complexity allowed, in bits.")
+    ] = None,
     max_distortion: Annotated[
-        float | None, typer.Option(help="A budget of mean squared error.")
+        float | None, typer.Option(help="The largest mean squared error allowed.")
     ] = None,
     objective: Annotated[
-        str, typer.Option(help="distortion, or information as in the paper.")
+        str,
+        typer.Option(
+            help="What to group by: distortion (least error), or information (Sanneman et al.)."
+        ),
     ] = "distortion",
     reward: Annotated[
         str | None, typer.Option(help="The column of rewards.", show_default="reward")
@@ -43,7 +48,7 @@ def explain(
     ] = None,
     rules_: Annotated[
         int | None,
-        typer.Option("--rules", help="Explain by at most so many rules over the other columns."),
+        typer.Option("--rules", help="Explain by at most this many rules over the other columns."),
     ] = None,
     actions: Annotated[
         str | None,
@@ -151,13 +156,15 @@ def _readable(groups: "pd.DataFrame") -> "pd.DataFrame":
     import pandas as pd
 
     def texts(numbers: Any) -> list[str]:
-        size, distinct = numbers.abs().max(), numbers.nunique()
-        for digits in range(3, 18):
-            rounded = numbers.where(numbers.abs() > 1e-12 * size, 0 * numbers)
-            result = [f"{float(f'{n:.{digits}g}'):z,.{max(digits, 12)}g}" for n in rounded]
-            if len(set(result)) >= min(distinct, rounded.nunique()) and (
-                numbers.dtype.kind == "f" or digits > 15
-            ):
+        """Round floats to the fewest digits that keep them distinct. Integers keep theirs."""
+        noise = 1e-12 * numbers.abs().max()  # smaller numbers are rounding errors around zero
+        cleaned = numbers.where(numbers.abs() > noise, 0 * numbers)
+        distinct = min(numbers.nunique(), cleaned.nunique())
+        fewest_digits = 3 if numbers.dtype.kind == "f" else 16
+        for digits in range(fewest_digits, 18):  # 17 digits tell any two floats apart
+            rounded = [float(f"{number:.{digits}g}") for number in cleaned]
+            result = [f"{number:z,.{max(digits, 12)}g}" for number in rounded]
+            if len(set(result)) >= distinct:
                 break
         return result
 
@@ -172,16 +179,16 @@ def _readable(groups: "pd.DataFrame") -> "pd.DataFrame":
                 a if a == b else f"{a} to {b}"
                 for a, b in zip(ends, ends[len(column) :], strict=False)
             ]
-        elif not (name.endswith(" to") and name[:-3] in columns):
+        elif not (name.endswith(" to") and name.removesuffix(" to") in columns):
             columns[name] = texts(column) if column.dtype.kind in "iuf" else column.tolist()
     return pd.DataFrame(columns)
 
 
 def _show(chosen: "Abstraction", variance: float, groups: "pd.DataFrame") -> None:
-    count = f"{chosen.n_groups:,} group{'s' * (chosen.n_groups > 1)}"
-    kept = (
-        f", which keeps {1 - chosen.distortion / variance:.1%} of the variance" if variance else ""
-    )
+    count = "1 group" if chosen.n_groups == 1 else f"{chosen.n_groups:,} groups"
+    kept = ""
+    if variance:
+        kept = f", which keeps {1 - chosen.distortion / variance:.1%} of the variance"
     print(
         f"{chosen.n_states:,} states in {count}: "
         f"{chosen.complexity:.3f} bits, distortion {chosen.distortion:.4g}{kept}."

@@ -1,6 +1,7 @@
 """`ibcore ib`."""
 
 import itertools
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,10 +33,16 @@ _SAMPLES = "Reading a row for each sample or pair"
 def ib(
     file: Annotated[Path, typer.Argument(help="A table: CSV, .xlsx, Parquet, .npy, .npz or .mtx.")],
     betas: Annotated[
-        str | None, typer.Option(help="Betas, with commas between.", show_default="the whole curve")
+        str | None,
+        typer.Option(
+            help="Values of beta, with commas between. A higher beta keeps more detail.",
+            show_default="the whole curve",
+        ),
     ] = None,
     alpha: Annotated[float, typer.Option(help="1 is the IB, 0 the deterministic IB.")] = 1.0,
-    max_clusters: Annotated[int | None, typer.Option(help="The most values of T.")] = None,
+    max_clusters: Annotated[
+        int | None, typer.Option(help="The most clusters, which are the values of T.")
+    ] = None,
     distortion: Annotated[
         Path | None,
         typer.Option(help="A matrix of distortions, for the rate-distortion curve of FILE's p(x)."),
@@ -75,10 +82,18 @@ def ib(
         ),
     ] = "refuse",
     window_x: Annotated[
-        int, typer.Option(help="Length of past words.", rich_help_panel=_SAMPLES)
+        int,
+        typer.Option(
+            help="How many samples in a row make one value of X (a past word).",
+            rich_help_panel=_SAMPLES,
+        ),
     ] = 1,
     window_y: Annotated[
-        int, typer.Option(help="Length of future words.", rich_help_panel=_SAMPLES)
+        int,
+        typer.Option(
+            help="How many samples in a row make one value of Y (a future word).",
+            rich_help_panel=_SAMPLES,
+        ),
     ] = 1,
     csv: Annotated[Path | None, typer.Option(help="Write the curve as CSV.")] = None,
     assignments: Annotated[
@@ -163,7 +178,7 @@ def _joint_of(pairs: "Pairs", window_x: int, window_y: int) -> "Joint":
         joint = ib.Joint(scipy.sparse.coo_array((pairs.counts, (pairs.x.codes, pairs.y.codes))))
         joint.x_labels = pairs.x.categories
         joint.y_labels = pairs.y.categories
-    elif window_x == window_y == 1:
+    elif window_x == 1 and window_y == 1:
         joint = ib.Joint.from_samples(pairs.x, pairs.y)
     else:
         xs = [pairs.x[rows] for rows in pairs.trials]
@@ -184,13 +199,15 @@ def _write_assignments(curve: "Curve", path: Path) -> None:
 
 def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
     """Print a curve as a table and a chart."""
-    joint, (rows, columns) = curve.joint, curve.joint.shape
+    joint = curve.joint
+    rows, columns = joint.shape
     print(f"X has {rows:,} values and Y has {columns:,}; I(X;Y) = {joint.information:.4f} bits.")
     if curve.baseline is not None:
         chance = curve.baseline.joint.information
         print(f"The same {joint.n_samples:,} samples show {chance:.4f} bits when shuffled.")
     figures = curve.to_dict()
-    step = -(-len(curve) // most_rows)
+    step = math.ceil(len(curve) / most_rows)
+    # Show both ends of every jump, and evenly spaced rows counted back from the last.
     is_shown = curve.jump.copy()
     is_shown[:-1] |= curve.jump[1:]
     is_shown[::-step] = True
@@ -216,7 +233,8 @@ def show(curve: "Curve", most_rows: int = _MOST_ROWS) -> None:
             "Mixing the solutions at its two ends reaches the straight line between them.\n"
         )
     if len(curve) > 2:
-        across, up = curve.complexity.tolist(), curve.informativeness.tolist()
+        across = curve.complexity.tolist()
+        up = curve.informativeness.tolist()
         terminal.print_chart(across, up, "I(X;T), bits", "I(T;Y), bits")
     if not curve.converged.all():
         terminal.remark(f"{(~curve.converged).sum()} of the betas did not converge.")

@@ -17,8 +17,12 @@ _STATUSES = {"pass": 0, "weaker": 1, "undecided": 3}
 
 def match(
     agents: arena_options.Agents,
-    elo0: Annotated[float, typer.Option(help="H0: the first leads by at most this.")] = 0,
-    elo1: Annotated[float, typer.Option(help="H1: the first leads by at least this.")] = 20,
+    elo0: Annotated[
+        float, typer.Option(help="Hypothesis H0: the first agent leads by at most this many Elo.")
+    ] = 0,
+    elo1: Annotated[
+        float, typer.Option(help="Hypothesis H1: the first agent leads by at least this many Elo.")
+    ] = 20,
     alpha: Annotated[float, typer.Option(help="The chance of wrongly rejecting H0.")] = 0.05,
     beta: Annotated[float, typer.Option(help="The chance of wrongly rejecting H1.")] = 0.05,
     max_games: MaxGames = 100_000,
@@ -47,9 +51,15 @@ def match(
 
 def gate(
     new: Annotated[str, typer.Argument(help=pool.HELP, metavar="NEW")],
-    against: Annotated[list[str], typer.Option(help="The agents to match.", metavar="OLD...")],
-    margin: Annotated[float, typer.Option(help="So many Elo weaker must fail.")] = 20,
-    error_rate: Annotated[float, typer.Option(help="Of a wrong pass, and a wrong failure.")] = 0.05,
+    against: Annotated[
+        list[str], typer.Option(help="The agents that NEW must keep up with.", metavar="OLD...")
+    ],
+    margin: Annotated[
+        float, typer.Option(help="An agent that is this many Elo weaker must fail.")
+    ] = 20,
+    error_rate: Annotated[
+        float, typer.Option(help="The highest chance of a wrong pass, and of a wrong failure.")
+    ] = 0.05,
     max_games: MaxGames = 100_000,
     page: Annotated[
         Path | None, typer.Option(help="If it is weaker, write an HTML page that shows why.")

@@ -14,9 +14,14 @@ if TYPE_CHECKING:
 
 def mutate(
     agent: Annotated[str, typer.Argument(help=pool.HELP)],
-    count: Annotated[int, typer.Option("--agents", "-n", help="Agents, the base included.")] = 6,
+    count: Annotated[
+        int, typer.Option("--agents", "-n", help="How many agents to make, counting the base.")
+    ] = 6,
     gap: Annotated[
-        float | None, typer.Option(help="Elo between neighbours.", show_default="up to 110")
+        float | None,
+        typer.Option(
+            help="The gap in Elo between one agent and the next.", show_default="up to 110"
+        ),
     ] = None,
     layer: Annotated[
         list[str] | None,
@@ -33,7 +38,7 @@ def mutate(
     playing: arena_options.Playing,
     json: options.Json = False,
 ) -> None:
-    """Breed mutants that are evenly spaced in strength. Exits with 1 if that is not confirmed."""
+    """Make mutants of evenly falling strength. Exits with 1 if games do not confirm that."""
     from ibcore import arena
 
     game, named = players.load([agent])

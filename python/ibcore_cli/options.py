@@ -43,25 +43,27 @@ Temperature = Annotated[
 IllegalMoves = Annotated[
     str | None,
     typer.Option(
-        help="exclude illegal squares, or forfeit the turn as in the paper.",
+        help="exclude: agents never choose one. forfeit: it loses the turn, as in Dodge et al.",
         show_default="exclude",
     ),
 ]
 Moves = Annotated[str, typer.Option(help="The squares played so far, by name (D2) or by number.")]
-Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
+Seed = Annotated[int, typer.Option(help="The random seed. The same seed gives the same result.")]
 Threads = Annotated[int | None, typer.Option(help="Threads to use.", show_default="all cores")]
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:N or auto.")]
 Scheduler = Annotated[
     str | None, typer.Option(help="Work on the Dask cluster at this address.", metavar="ADDRESS")
 ]
 StoredTournament = Annotated[
-    int | None, typer.Option(help="Its number in the store.", show_default="the last played in")
+    int | None,
+    typer.Option(help="The tournament's number in the store.", show_default="the last played in"),
 ]
 _READING = "Reading a file"
 Labels = Annotated[
     str,
     typer.Option(
-        help="What the file labels: auto, none, rows, columns or both.", rich_help_panel=_READING
+        help="Which of the table's axes have labels: auto, none, rows, columns or both.",
+        rich_help_panel=_READING,
     ),
 ]
 Totals = Annotated[

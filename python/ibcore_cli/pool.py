@@ -133,7 +133,8 @@ def split(
     pool: dict[str, "Agent"], specifications: Sequence[str]
 ) -> tuple[dict[str, "Agent"], dict[str, "Agent"]]:
     """Return the agents that the first `specifications` of a pool made, and the others."""
-    count, items = sum(1 for text in specifications for _ in _sources(text)), list(pool.items())
+    count = sum(1 for text in specifications for _ in _sources(text))
+    items = list(pool.items())
     return dict(items[:count]), dict(items[count:])
 
 

@@ -1,4 +1,4 @@
-"""`ibcore reproduce`: the papers' figures, with their numbers."""
+"""`ibcore reproduce`: the results of Sanneman et al. and Dodge et al., with their numbers."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,10 @@ import typer
 
 from ibcore_cli import options
 
-app = typer.Typer(help="Reproduce the papers' figures and tables.", no_args_is_help=True)
+app = typer.Typer(
+    help="Reproduce the figures of Sanneman et al. and Table 1 of Dodge et al.",
+    no_args_is_help=True,
+)
 
 
 @app.command()
@@ -41,7 +44,10 @@ def abstractions(
 @app.command()
 def tournament(
     folder: Annotated[
-        Path, typer.Argument(help="Holds the authors' agent1.pth to agent6.pth.", metavar="DIR")
+        Path,
+        typer.Argument(
+            help="The folder with Dodge et al.'s agent1.pth to agent6.pth.", metavar="DIR"
+        ),
     ],
     seed: options.Seed = 0,
     device: options.Device = "cpu",

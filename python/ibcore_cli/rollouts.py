@@ -18,7 +18,9 @@ _BEST_SHOWN = 3
 def rollouts(
     game: options.Board = options.PAPER_GAME,
     moves: options.Moves = "",
-    rollouts: Annotated[int, typer.Option(help="Random games after each move.")] = 10_000,
+    rollouts: Annotated[
+        int, typer.Option(help="How many random games to play after each move.")
+    ] = 10_000,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     figure: options.FigurePath = None,
@@ -46,7 +48,9 @@ def rollouts(
 
 def show(position: "Positions", values: "NDArray", rollouts: int) -> None:
     """Print the board with each move's value, then the best moves."""
-    game, board, scores = position.game, position.boards[0].ravel(), (values[0] - values[1]).ravel()
+    game = position.game
+    board = position.boards[0].ravel()
+    scores = (values[0] - values[1]).ravel()
     legal = position.legal.ravel()
     order = (-scores).argsort(kind="stable")
     best = order[legal[order]][:_BEST_SHOWN]

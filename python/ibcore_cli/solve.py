@@ -23,7 +23,7 @@ def solve(
     moves: options.Moves = "",
     nodes: Annotated[
         int | None,
-        typer.Option(help="The budget for the position, and for each move.", show_default="none"),
+        typer.Option(help="The most positions to look at for each answer.", show_default="none"),
     ] = None,
     each_move: Annotated[bool, typer.Option(help="Solve every legal move too.")] = True,
     figure: options.FigurePath = None,

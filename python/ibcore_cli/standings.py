@@ -21,16 +21,19 @@ Anchor = Annotated[
 ]
 HeatMap = Annotated[
     Path | None,
-    typer.Option(help="The matchup heat map: .png, .svg or .pdf.", rich_help_panel=_FILES),
+    typer.Option(
+        help="Draw who beat whom as a heat map: .png, .svg or .pdf.", rich_help_panel=_FILES
+    ),
 ]
 RatingsFigure = Annotated[
-    Path | None, typer.Option(help="The ratings with their intervals.", rich_help_panel=_FILES)
+    Path | None, typer.Option(help="Draw the ratings with their intervals.", rich_help_panel=_FILES)
 ]
 StandingsTable = Annotated[
-    Path | None, typer.Option(help="The standings: .csv or .parquet.", rich_help_panel=_FILES)
+    Path | None, typer.Option(help="Write the standings: .csv or .parquet.", rich_help_panel=_FILES)
 ]
 MatchupsTable = Annotated[
-    Path | None, typer.Option(help="Each pair's counts: .csv or .parquet.", rich_help_panel=_FILES)
+    Path | None,
+    typer.Option(help="Write each pair's counts: .csv or .parquet.", rich_help_panel=_FILES),
 ]
 
 

@@ -49,7 +49,9 @@ def new(
 def serve(
     file: File = _USUAL,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(help="0 takes any free port.", min=0, max=65535)] = 8000,
+    port: Annotated[
+        int, typer.Option(help="The port to listen on; 0 takes any free one.", min=0, max=65535)
+    ] = 8000,
 ) -> None:
     """Run a study, and print the link that invites participants."""
     web = _web()
@@ -72,7 +74,9 @@ def report(
     ] = _USUAL,
     out: Annotated[
         Path | None,
-        typer.Option(help="The report with figures.", show_default="FILE-report.html, here"),
+        typer.Option(
+            help="The HTML report to write, with figures.", show_default="FILE-report.html, here"
+        ),
     ] = None,
     truth: Annotated[
         str | None,
@@ -81,10 +85,14 @@ def report(
         ),
     ] = None,
     games: Annotated[
-        Path | None, typer.Option(help="The games watched.", rich_help_panel=_ELSEWHERE)
+        Path | None,
+        typer.Option(
+            help="A table of the games that participants watched.", rich_help_panel=_ELSEWHERE
+        ),
     ] = None,
     events: Annotated[
-        Path | None, typer.Option(help="What was on screen.", rich_help_panel=_ELSEWHERE)
+        Path | None,
+        typer.Option(help="A table of what was on their screens.", rich_help_panel=_ELSEWHERE),
     ] = None,
     json: options.Json = False,
 ) -> None:
@@ -112,7 +120,8 @@ def report(
 def export(
     file: File = _USUAL,
     out: Annotated[
-        Path | None, typer.Option(help="The folder.", show_default="FILE-tables, here")
+        Path | None,
+        typer.Option(help="The folder to write the tables to.", show_default="FILE-tables, here"),
     ] = None,
     kind: Annotated[str, typer.Option("--format", help="csv, xlsx or parquet.")] = "csv",
     overwrite: options.Overwrite = False,
@@ -120,7 +129,8 @@ def export(
     """Write all the answers as tables."""
     from ibcore import io
 
-    tables, folder = _web().tables(_database(file)), out or Path(f"{file.stem}-tables")
+    tables = _web().tables(_database(file))
+    folder = out or Path(f"{file.stem}-tables")
     paths = {name: folder / f"{name}.{kind}" for name in tables}
     options.check_tables(*paths.values())
     options.check_new(paths.values(), overwrite)
@@ -151,7 +161,7 @@ def delete(
     kind: Annotated[
         str | None,
         typer.Option(
-            help="What WHO is: participant, for our name, or recruiter.",
+            help="What WHO is: participant (a name such as P007) or recruiter.",
             show_default="whichever it can only be",
         ),
     ] = None,
@@ -177,10 +187,17 @@ def plan(
     ] = _USUAL,
     difference: Annotated[
         list[float] | None,
-        typer.Option(help="In mean ranking loss; repeat for more.", show_default="1, 2, 3 and 4"),
+        typer.Option(
+            help="The difference in mean ranking loss to detect; repeat for more.",
+            show_default="1, 2, 3 and 4",
+        ),
     ] = None,
-    power: Annotated[float, typer.Option(help="The chance of finding it.")] = 0.8,
-    alpha: Annotated[float, typer.Option(help="The chance of a false finding.")] = 0.05,
+    power: Annotated[
+        float, typer.Option(help="The wanted chance of detecting the difference.")
+    ] = 0.8,
+    alpha: Annotated[
+        float, typer.Option(help="The chance of finding a difference where there is none.")
+    ] = 0.05,
     simulate: Annotated[
         bool, typer.Option("--simulate", help="Use simulated readers, even if there is a pilot.")
     ] = False,

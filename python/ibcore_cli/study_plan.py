@@ -22,7 +22,7 @@ class Basis(NamedTuple):
 
 
 def from_pilot(pilot: Any) -> Basis:
-    """Take it from people's rankings."""
+    """Estimate the standard deviation from people's rankings."""
     if not isinstance(pilot, study.RankingStudy):
         raise ValueError("a pilot must be a table of rankings, with --truth")
     losses = pilot.participants()["loss"]
@@ -36,7 +36,7 @@ def from_pilot(pilot: Any) -> Basis:
 
 
 def from_simulation(game: mnk.Game, pool: Mapping[str, agents.Agent], games: int) -> Basis:
-    """Take it from simulated readers, whose games are like those of the study."""
+    """Estimate the standard deviation from simulated readers of games like the study's."""
     result = arena.round_robin(game, pool, openings=None)
     if result.repetitive_pairs:
         result = arena.round_robin(game, pool)

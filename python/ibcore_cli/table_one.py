@@ -9,7 +9,8 @@ from ibcore_cli import terminal
 GAMES = 1000
 NAMES = [f"agent{number}" for number in range(1, 7)]
 
-# Wins, losses and draws of each pair in order. The paper leaves out 5 v 6, which its totals give.
+# Wins, losses and draws of each pair in order.
+# Dodge et al. leave out 5 v 6, which their totals give.
 _PAIRS = [
     (726, 274, 0), (837, 163, 0), (967, 33, 0), (965, 35, 0), (975, 25, 0),
     (668, 332, 0), (940, 60, 0), (965, 35, 0), (964, 36, 0),
@@ -21,7 +22,7 @@ _PERCENT_AGAINST_RANDOM = 98.2, 94.2, 92.9, 73.0, 81.4, 48.0
 
 
 def compare(folder: Path, seed: int, device: str, threads: int | None) -> None:
-    """Print our counts beside the paper's."""
+    """Print our counts beside those of Dodge et al."""
     game = mnk.Game(9, 4, 4)
     pool = {
         name: agents.load(folder / f"{name}.pth", game, illegal_moves="forfeit") for name in NAMES

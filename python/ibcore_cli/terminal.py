@@ -11,7 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_CHART_WIDTH, _CHART_HEIGHT = 60, 12  # in characters, each of 2 x 4 Braille dots
+_CHART_WIDTH = 60  # in characters, each 2 Braille dots wide
+_CHART_HEIGHT = 12  # in characters, each 4 dots high
+_BLANK_BRAILLE = 0x2800  # each of the eight lowest bits adds a dot
 _DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 
 
@@ -63,14 +65,16 @@ def print_chart(across: Sequence[float], up: Sequence[float], x_label: str, y_la
     """Draw a rising curve from the origin."""
     import numpy as np
 
-    right, top = max(across), max(up)
+    right = max(across)
+    top = max(up)
     if not (right > 0 and top > 0 and sys.stdout.encoding.lower().startswith("utf")):
         return
     steps = np.linspace(0, 1, 16 * _CHART_WIDTH)
     heights = np.interp(steps * right, [0, *sorted(across)], [0, *sorted(up)]) / top
-    grid = [[0x2800] * _CHART_WIDTH for _ in range(_CHART_HEIGHT)]
+    grid = [[_BLANK_BRAILLE] * _CHART_WIDTH for _ in range(_CHART_HEIGHT)]
     for step, height in zip(steps, heights, strict=True):
-        x, y = round(step * (2 * _CHART_WIDTH - 1)), round((1 - height) * (4 * _CHART_HEIGHT - 1))
+        x = round(step * (2 * _CHART_WIDTH - 1))
+        y = round((1 - height) * (4 * _CHART_HEIGHT - 1))
         grid[y // 4][x // 2] |= _DOTS[y % 4][x % 2]
     print(f"{'':8}{y_label}")
     for row, line in enumerate(grid):

@@ -12,7 +12,7 @@ def tournament(
     agents: arena_options.Agents,
     against: Annotated[
         list[str] | None,
-        typer.Option(help="Play only these: a gauntlet.", metavar="AGENT..."),
+        typer.Option(help="Play each agent only against these, as a gauntlet.", metavar="AGENT..."),
     ] = None,
     games: Annotated[int, typer.Option(help="Games for each pair.")] = 1000,
     *,
@@ -36,9 +36,12 @@ def tournament(
 
 def rank(
     agents: arena_options.Agents,
-    confidence: Annotated[float, typer.Option(help="That the whole order is right.")] = 0.95,
+    confidence: Annotated[
+        float, typer.Option(help="The least chance that the whole order is right.")
+    ] = 0.95,
     max_games: Annotated[
-        int | None, typer.Option(help="The budget in all.", show_default="20,000 an agent")
+        int | None,
+        typer.Option(help="The most games to play in all.", show_default="20,000 an agent"),
     ] = None,
     *,
     players: arena_options.Players,
@@ -86,7 +89,8 @@ def results(
 
     options.check_tables(export)
     if names and io.is_game_log(names[0]):
-        store, names = Path(names[0]), names[1:]
+        store = Path(names[0])
+        names = names[1:]
     options.check_outputs([store], None, export, *report.files)
     if io.is_game_log(store):
         if contents or export or tournament is not None:

@@ -15,9 +15,12 @@ def train(
         "agent.safetensors"
     ),
     game: options.Board = options.PAPER_GAME,
-    recipe: Annotated[str, typer.Option(help="default, or paper.")] = "default",
+    recipe: Annotated[
+        str, typer.Option(help="default, or paper for the training of Dodge et al.")
+    ] = "default",
     steps: Annotated[
-        int | None, typer.Option(help="Batches to learn from.", show_default="the recipe's")
+        int | None,
+        typer.Option(help="How many batches to learn from.", show_default="the recipe's"),
     ] = None,
     overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
@@ -29,7 +32,8 @@ def train(
     """Train an agent on rollout values. If it is stopped, the same command goes on from there."""
     from ibcore import agents, arena
 
-    checkpoint, board = out.with_name(f"{out.name}.checkpoint"), options.parse_game(game)
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    board = options.parse_game(game)
     options.check_outputs([], figure, out, checkpoint)
     options.check_new([out], overwrite)
     if checkpoint.exists():
@@ -65,8 +69,10 @@ def train(
 def dataset(
     out: Annotated[Path, typer.Argument(help="The .npz file to write.")],
     game: options.Board = options.PAPER_GAME,
-    positions: Annotated[int, typer.Option(help="How many.")] = 100_000,
-    rollouts: Annotated[int, typer.Option(help="Random games after each move.")] = 128,
+    positions: Annotated[int, typer.Option(help="How many positions to export.")] = 100_000,
+    rollouts: Annotated[
+        int, typer.Option(help="How many random games to play after each move.")
+    ] = 128,
     overwrite: options.Overwrite = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,

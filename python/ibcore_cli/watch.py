@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def watch(
     agents: Annotated[list[str], typer.Argument(help=pool.HELP, metavar="A B")],
     out: Annotated[
-        Path | None, typer.Option(help="The HTML file.", show_default="A-v-B.html, here")
+        Path | None, typer.Option(help="The HTML file to write.", show_default="A-v-B.html, here")
     ] = None,
     show: Annotated[
         str | None,
@@ -35,14 +35,17 @@ def watch(
     openings: Annotated[
         str | None,
         typer.Option(
-            help="As for a tournament.", show_default="random, or the stored tournament's"
+            help="Where the game starts, as for `ibcore tournament`.",
+            show_default="random, or the stored tournament's",
         ),
     ] = None,
     labels: options.Labels = "auto",
     sheet: options.Sheet = None,
     seed: Annotated[
         int | None,
-        typer.Option(help="As for a tournament.", show_default="0, or the stored tournament's"),
+        typer.Option(
+            help="The tournament's random seed.", show_default="0, or the stored tournament's"
+        ),
     ] = None,
     *,
     players: arena_options.Players,
