@@ -39,6 +39,8 @@ class Source:
         self.is_allowed = np.isfinite(distortion)
         self.least = distortion.min(axis=1)
         self.excess = np.where(self.is_allowed, distortion - self.least[:, None], 0).copy("C")
+        # In order of distance from an outlying row, each row's near columns tend to be neighbours.
+        self._order = self.excess[self.excess.mean(axis=1).argmax()].argsort(kind="stable")
         self._has_bans = not self.is_allowed.all()
 
     def kernel(self, beta: float) -> NDArray[np.float64]:
@@ -66,7 +68,7 @@ class Source:
         width = kernel.shape[1]
         logs = np.full(width, -math.log(width))
         before = logs.copy()
-        kept = _first_columns(kernel)
+        kept = self._in_order(_first_columns(kernel, self._order))
         compacted = compact(kernel, kept)
         aim = _MARGIN * tolerance
         streak = 0
@@ -98,10 +100,13 @@ class Source:
             missed = np.setdiff1d(np.flatnonzero(factors > 2 ** (aim / 2)), kept)
             if len(missed):
                 logs[missed] = before[missed] = math.log(_NEWCOMER / width)
-                kept = np.union1d(kept, missed)
+                kept = self._in_order(np.append(kept, missed))
                 compacted = compact(kernel, kept)
             else:
                 aim *= 0.8
+
+    def _in_order(self, columns: NDArray[np.intp]) -> NDArray[np.intp]:
+        return self._order[np.isin(self._order, columns)]
 
     def _certify(
         self, kernel: NDArray[np.float64], marginal: NDArray[np.float64], beta: float
@@ -118,14 +123,16 @@ class Source:
         factors = (self.px / totals) @ kernel
         unavoidable = self.px @ self.least
         least_cost = beta * unavoidable - self.px @ np.log2(totals) - math.log2(factors.max())
-        return Figures(max(float(rate), 0), float(unavoidable + excess), float(least_cost)), factors
+        return Figures(
+            max(0.0, float(rate)), float(unavoidable + excess), float(least_cost)
+        ), factors
 
 
-def _first_columns(kernel: NDArray[np.float64]) -> NDArray[np.intp]:
+def _first_columns(kernel: NDArray[np.float64], order: NDArray[np.intp]) -> NDArray[np.intp]:
     """Where many columns serve each row about as well, a few of them are likely to be enough."""
     reaches = kernel.sum(axis=1)
     stride = int(min(np.median(reaches) / _COLUMNS_IN_REACH, 8))
     if stride < 2:
-        return np.arange(kernel.shape[1])
-    is_lonely = kernel[:, ::stride].sum(axis=1) < 2
-    return np.union1d(np.arange(0, kernel.shape[1], stride), kernel[is_lonely].argmax(axis=1))
+        return order
+    is_lonely = kernel[:, order[::stride]].sum(axis=1) < 2
+    return np.append(order[::stride], kernel[is_lonely].argmax(axis=1))
