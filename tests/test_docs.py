@@ -8,6 +8,7 @@ follows it, and the code must draw every picture. To redraw those pictures in do
 
 import doctest
 import importlib
+import inspect
 import os
 import re
 import runpy
@@ -177,3 +178,18 @@ def test_the_links_of_a_page_lead_somewhere(page):
 def test_an_example_runs(script, capsys):
     runpy.run_path(script, run_name="__main__")
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "package", ["ib", "embo", "explain", "mnk", "agents", "arena", "study", "plot"]
+)
+def test_every_public_function_and_class_has_an_example(package):
+    module = importlib.import_module(f"ibcore.{package}")
+    public = {name: getattr(module, name) for name in module.__all__}
+    documented = {
+        name: ">>> " in (one.__doc__ or "")
+        for name, one in public.items()
+        if inspect.isclass(one) or inspect.isfunction(one)
+    }
+    assert documented
+    assert [name for name, has_example in documented.items() if not has_example] == []

@@ -100,11 +100,14 @@ def explain(
         names = _names(actions)
         states = reward_files.read_q(file, names, weight, reading)
         states = reward_files.as_categories(states, _names(categories))
+        reward_files.require_clean_features(states)
         return rules.of_policy(states, names, weight, rules_, threads, outputs)
     states, column = reward_files.read(file, reward, weight, group_by, reading)
     if categories and column:
         states = reward_files.as_categories(states, _names(categories))
     if rules_ is not None:
+        if column:
+            reward_files.require_clean_features(states)
         return rules.of_rewards(states, column, weight, rules_, budget, threads, outputs)
 
     if all(limit is None for limit in budget.values()):

@@ -56,6 +56,20 @@ def as_categories(frame: "pd.DataFrame", names: Sequence[str]) -> "pd.DataFrame"
     return frame.astype({frame.columns[io.find_column(frame, name)]: "category" for name in names})
 
 
+def require_clean_features(frame: "pd.DataFrame") -> None:
+    """A stray word would turn a column of numbers into categories, and so change its rules."""
+    import pandas as pd
+
+    for name, column in frame.select_dtypes(exclude=["number", "bool", "category"]).items():
+        cells = column.dropna().astype(str)
+        is_word = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").isna()
+        if 0 < is_word.sum() < len(cells) / 4:
+            raise ValueError(
+                f'row {is_word.idxmax()}, column {name} has "{cells[is_word].iloc[0]}" among numbers: '
+                f"mend it, or pass --categories {name} if they are labels"
+            )
+
+
 def _with_numbers(
     table: "Table", frame: "pd.DataFrame", weight: str | None, names: Sequence[str]
 ) -> "pd.DataFrame":

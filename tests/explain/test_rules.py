@@ -221,3 +221,9 @@ def test_the_commands(run):
     assert Path("t-rules.png").exists()
     assert "a 67%, c 33%" in run("explain", "t.csv", "--group-by", "Kind").out
     assert "zone" in run("explain", "t.csv", "--group-by", "zone").out
+
+
+def test_a_stray_word_among_a_features_numbers_is_refused(run):
+    Path("t.csv").write_text("speed,reward\n1,1\nabout 2,1\n3,5\n4,5\n5,5\n")
+    assert '"about 2" among numbers' in run("explain", "t.csv", "--rules", 2, status=2).err
+    assert "speed is" in run("explain", "t.csv", "--rules", 2, "--categories", "speed").out
