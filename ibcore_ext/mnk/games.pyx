@@ -1,6 +1,6 @@
 """Advances many games together, as far as is possible without asking an agent.
 
-Scores become moves here too. The paper's policy takes a Gumbel-softmax of 100 x score at
+Scores become moves here too. The policy of Dodge et al. is a Gumbel-softmax of 100 x score at
 temperature 0.1, then draws from that. This is the argmax of 100 score + G + 0.1 G', for independent
 Gumbel noise G and G'. Integrating G out leaves a draw with weights softmax(100 score) * E**-0.1,
 for independent exponentials E.

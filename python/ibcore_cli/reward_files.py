@@ -65,8 +65,8 @@ def require_clean_features(frame: "pd.DataFrame") -> None:
         is_word = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").isna()
         if 0 < is_word.sum() < len(cells) / 4:
             raise ValueError(
-                f'row {is_word.idxmax()}, column {name} has "{cells[is_word].iloc[0]}" among numbers: '
-                f"mend it, or pass --categories {name} if they are labels"
+                f'row {is_word.idxmax()}, column {name} has "{cells[is_word].iloc[0]}" among '
+                f"numbers: mend it, or pass --categories {name} if they are labels"
             )
 
 
