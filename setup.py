@@ -1,5 +1,6 @@
 """Builds the Cython kernels. Everything else is in pyproject.toml."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -70,11 +71,23 @@ kernels = [
     )
     for package, flags in OWN_FLAGS.items()
 ]
+# What every module needs for memoryviews is compiled once. Cython writes its source.
+SHARED = "ibcore_ext.common._shared"
+kernels.append(
+    Extension(
+        SHARED,
+        ["ibcore_ext/common/_shared.c"],
+        extra_compile_args=[] if sys.platform == "win32" else ["-O2", "-g0", "-w"],
+    )
+)
 setup(
     ext_modules=cythonize(
         [] if BUILT_APART else kernels,
         build_dir="build/checked" if CHECKED else "build",
         quiet=True,
+        shared_utility_qualified_name=SHARED,
+        # Elsewhere its workers would run this file again.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={
             "language_level": 3,
             "show_performance_hints": not CHECKED,

@@ -114,7 +114,7 @@ def read_array(path: Path) -> Any:
         import scipy.io
 
         with _open(path) as file:
-            return scipy.io.mmread(file)
+            return scipy.io.mmread(file, spmatrix=False)
     with _open(path) as file:
         try:
             stored = np.load(file, allow_pickle=False)
