@@ -37,7 +37,7 @@ def test_time_running_out_lets_the_notes_be_finished_and_invents_no_ranking(page
     expect(page.get_by_role("timer")).to_have_text("Time is up")
     page.keyboard.type("a b c d e f g")
     expect(page.locator("textarea").first).to_have_value("a b c d e f g")
-    expect(page.get_by_role("status")).to_contain_text("Finish and save your notes")
+    expect(page.locator(".cue[role=status]")).to_contain_text("Finish and save your notes")
 
     page.get_by_role("button", name="Give my ranking").click()
     page.keyboard.type("      ")
@@ -120,7 +120,7 @@ def test_only_what_is_in_the_window_is_on_screen_and_questions_have_a_cue(page, 
         arrive(page, server, "ranking")
         watch_a_game(page)
         page.evaluate("scrollTo(0, 0)")
-        expect(page.get_by_role("status")).to_contain_text("The game has ended")
+        expect(page.locator(".cue[role=status]")).to_contain_text("The game has ended")
         for action, shown in (
             (page.locator("[data-explanation=stones]").scroll_into_view_if_needed, "stones"),
             (page.locator(".aids").scroll_into_view_if_needed, ""),
