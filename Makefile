@@ -43,7 +43,7 @@ test-install: install .venv/.peers
 	.ci/check-install $(ARGS)
 
 reference: install .venv/.peers
-	$(BIN)/pdoc --output-directory build/reference --no-show-source $(PUBLIC)
+	$(BIN)/python docs/reference.py $(PUBLIC)
 
 lint: install .venv/.peers
 	$(BIN)/ruff check .
