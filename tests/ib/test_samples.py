@@ -187,3 +187,12 @@ def test_files_of_version_1_open(kind):
     assert curve.beta.tolist() == [2, 8]
     assert (curve.rate if kind == "distortion" else curve.complexity)[1] > 0.5
     assert kind != "learned" or curve[1].encode([-2, 2]).argmax(axis=1).std() > 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_held_out_information_is_never_more_than_the_complexity(seed):
+    generator = np.random.default_rng(seed)
+    x = generator.integers(40, size=600)
+    curve = ib.sweep(ib.Joint.from_samples(x, (x // 10 + (generator.random(600) < 0.3)) % 4))
+    assert (curve.held_out.informativeness <= curve.complexity + 0.01).all()
+    assert curve.held_out.informativeness.max() > 1

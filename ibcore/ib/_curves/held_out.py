@@ -13,6 +13,7 @@ from ibcore.ib._curves.trace import Trace, traced
 from ibcore.ib._input.joint import Joint
 from ibcore.ib._input.samples import FOLDS
 from ibcore.ib._solving.frontier import frontier_of
+from ibcore_ext.ib.points import Point
 
 _PRIOR_SAMPLES = 0.5  # for each y, that a cluster's decoder is drawn to p(y) by
 _PRODUCTS_A_CHUNK = 2**22
@@ -26,6 +27,7 @@ def cross_validated(trace: Trace) -> Band:
     folds = _folds(counts, joint._blocks, trace.settings.seed)
     sums = np.zeros((len(folds), len(trace.betas)))
     sums_of_squares = np.zeros_like(sums)
+    surplus = np.zeros(len(trace.betas))
     for fold, test in enumerate(folds):
         training = counts - test
         if test.sum() == 0 or training.sum() == 0:
@@ -39,6 +41,7 @@ def cross_validated(trace: Trace) -> Band:
             total, total_of_squares = _log_ratios(encoder, training, test.tocoo(), joint.py)
             sums[fold, place] = total
             sums_of_squares[fold, place] = total_of_squares
+            surplus[place] += total * _share_from_extra_bits(trace, place, point)
     means = sums.sum(axis=0) / joint.n_samples
     squares = sums_of_squares.sum(axis=0) / joint.n_samples
     variances = (squares - means**2) / joint.n_samples
@@ -48,7 +51,21 @@ def cross_validated(trace: Trace) -> Band:
         sizes = np.maximum([[test.sum()] for test in folds], 1)
         variances = np.maximum(variances, np.var(sums / sizes, axis=0, ddof=1) / len(folds))
         units = len(folds)
+    means -= np.maximum(surplus, 0) / joint.n_samples
     return band(means, variances, units, int(np.count_nonzero(joint.py)), joint.n_samples)
+
+
+def _share_from_extra_bits(trace: Trace, place: int, point: Point) -> float:
+    """Return the share of a fold's informativeness that it owes to being more complex.
+
+    At one beta, a fold's solution may spend more than that of all the samples, beside which its
+    score is shown. The curve's slope there is 1 / beta.
+    """
+    if point.informativeness <= 0:
+        return 0
+    alpha = trace.settings.alpha
+    extra = point.cost(0, alpha) - trace.points[place].cost(0, alpha)
+    return float(np.clip(extra / max(trace.betas[place], 1) / point.informativeness, -1, 1))
 
 
 def _folds(counts: Any, blocks: NDArray[np.int64] | None, seed: int) -> list[Any]:
