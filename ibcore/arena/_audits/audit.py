@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from ibcore._core import checks, seeds
 from ibcore._core.progress import Progress
 from ibcore._core.runner import Runner, uncounted
-from ibcore.agents import Agent, AgentError, ScoringAgent, play
+from ibcore.agents import Agent, AgentError, ScoringAgent
 from ibcore.arena._audits import suite
 from ibcore.arena._audits.findings import Audit
 from ibcore.arena._audits.judging import NOT_ASKED, Cases, Verdicts, agreement, judge
-from ibcore.arena._playing.boards import BoardReferee
+from ibcore.arena._playing.boards import BoardReferee, play_named
 from ibcore.arena._playing.games import check_pool, checked_openings, require_board
 from ibcore.arena._playing.openings import OpeningsLike
 from ibcore.arena._store.reader import Store
@@ -130,9 +130,6 @@ def _choices(
     name, agent = entry
     streams = content_streams(seeds.stream(seed, "audit"), batch.stones.reshape(len(batch), -1))
     seats = np.zeros((len(batch), 2), np.int32)
-    try:
-        with uncounted():
-            moves = play(batch, [agent], seats, streams, turns=1, device=device).moves
-    except AgentError as error:
-        raise AgentError(f"the agent {name!r}", error.fault) from error.__cause__
+    with uncounted():
+        moves = play_named(batch, {name: agent}, seats, streams, device, turns=1).moves
     return moves[np.arange(len(batch)), batch.ply]

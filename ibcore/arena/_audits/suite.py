@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ibcore._core import seeds
 from ibcore._core.runner import uncounted
-from ibcore.agents import Agent, AgentError, play
-from ibcore.arena._playing.boards import BoardReferee
+from ibcore.agents import Agent
+from ibcore.arena._playing.boards import BoardReferee, play_named, with_openings
 from ibcore.arena._store.reader import Store
 from ibcore.mnk import Game
 from ibcore.mnk._turns import Turns, distinct, turns
@@ -65,16 +65,11 @@ def _round(
     seats = np.column_stack([first, second])
     pairings = np.full(count, seeds.stream(referee.seed, "audit", number))
     numbers = np.arange(count, dtype=np.uint64)
-    agents = [pool[name] for name in names]
+    by_name = {name: pool[name] for name in names}
     with uncounted():
         starts, opening = referee.deal(pairings, numbers)
-        try:
-            moves = play(starts, agents, seats, split(pairings, numbers), device=device).moves
-        except AgentError as error:
-            raise AgentError(f"the agent {names[error.place]!r}", error.fault) from error.__cause__
-    first_moves = moves[:, : opening.shape[1]]
-    np.maximum(first_moves, opening, out=first_moves)
-    return Games(moves, starts.ply, seats)
+        records = play_named(starts, by_name, seats, split(pairings, numbers), device)
+    return Games(with_openings(records.moves, opening), starts.ply, seats)
 
 
 def stored(store: Store, game: Game, positions: int) -> tuple[list[str], Games]:

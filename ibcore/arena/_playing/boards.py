@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibcore._core.runner import checkpoint, uncounted
-from ibcore.agents import Agent, AgentError, RandomAgent, play
+from ibcore.agents import Agent, AgentError, RandomAgent, Records, play
 from ibcore.arena._playing.blocks import Blocks, Played, runs
 from ibcore.arena._playing.board_openings import random_openings
 from ibcore.arena._playing.openings import Openings
@@ -121,12 +121,29 @@ class _BoardTable(Table):
         seats = np.stack([local, local[:, ::-1]], axis=1)[block, numbers % 2]
         with uncounted():
             starts, opening = self._referee.deal(pairings, numbers // 2)
-        agents = [self._agents[place] for place in present]
-        try:
-            records = play(starts, agents, seats, split(pairings, numbers), device=self._device)
-        except AgentError as error:
-            name = self._names[present[error.place]]
-            raise AgentError(f"the agent {name!r}", error.fault) from error.__cause__
-        first_moves = records.moves[:, : opening.shape[1]]
-        np.maximum(first_moves, opening, out=first_moves)
-        return records.winner, records.moves, records.evaluations
+        pool = {self._names[place]: self._agents[place] for place in present}
+        records = play_named(starts, pool, seats, split(pairings, numbers), self._device)
+        return records.winner, with_openings(records.moves, opening), records.evaluations
+
+
+def play_named(
+    starts: Positions,
+    pool: Mapping[str, Agent],
+    seats: NDArray,
+    streams: NDArray[np.uint64],
+    device: str,
+    turns: int | None = None,
+) -> Records:
+    """Play as `agents.play` does, but blame an agent that fails by its name."""
+    try:
+        return play(starts, list(pool.values()), seats, streams, turns=turns, device=device)
+    except AgentError as error:
+        name = list(pool)[error.place]
+        raise AgentError(f"the agent {name!r}", error.fault) from error.__cause__
+
+
+def with_openings(moves: NDArray[np.int16], openings: NDArray[np.int16]) -> NDArray[np.int16]:
+    """Write the moves that led to each game's start into its record, and return that."""
+    first_moves = moves[:, : openings.shape[1]]
+    np.maximum(first_moves, openings, out=first_moves)
+    return moves
